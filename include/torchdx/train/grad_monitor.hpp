@@ -1,12 +1,13 @@
 #pragma once
 
+#include <torch/arg.h>
+
 #include <type_traits>
 
 #include <torchdx/report/text.hpp>
 #include <torchdx/train/detail/blowup_judge.hpp>
 #include <torchdx/train/detail/gradient_meter.hpp>
 #include <torchdx/train/detail/loop_judge.hpp>
-#include <torchdx/train/detail/option.hpp>
 #include <torchdx/train/detail/scaler_activity.hpp>
 #include <torchdx/train/detail/watched_parameters.hpp>
 #include <torchdx/train/detail/weight_meter.hpp>
@@ -18,17 +19,17 @@ namespace torchdx {
 
 class GradMonitorOptions {
   /// Measures, and so waits for a GPU, on one step in this many.
-  TORCHDX_TRAIN_OPTION(GradMonitorOptions, std::int64_t, interval, 1);
+  TORCH_ARG(std::int64_t, interval) = 1;
   /// The measured steps in which a layer must show a gradient. What never happens is reported after twice as
   /// many.
-  TORCHDX_TRAIN_OPTION(GradMonitorOptions, std::int64_t, patience, 20);
+  TORCH_ARG(std::int64_t, patience) = 20;
   /// How many elements of each parameter are kept to measure its update.
-  TORCHDX_TRAIN_OPTION(GradMonitorOptions, std::int64_t, update_sample, 1024);
+  TORCH_ARG(std::int64_t, update_sample) = 1024;
   /// A folder for a TensorBoard event file; empty for none.
-  TORCHDX_TRAIN_OPTION(GradMonitorOptions, std::string, tensorboard, {});
+  TORCH_ARG(std::string, tensorboard);
   /// The first measured step and then one in this many get gradient histograms; 0 for none.
-  TORCHDX_TRAIN_OPTION(GradMonitorOptions, std::int64_t, histogram_interval, 100);
-  TORCHDX_TRAIN_OPTION(GradMonitorOptions, FindingHandler, on_finding, nullptr);
+  TORCH_ARG(std::int64_t, histogram_interval) = 100;
+  TORCH_ARG(FindingHandler, on_finding);
 };
 
 /// Finds the training bugs that throw nothing. The optimizers must be alive at each `step()`.

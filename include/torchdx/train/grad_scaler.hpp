@@ -1,11 +1,11 @@
 #pragma once
 
+#include <torch/arg.h>
 #include <torch/optim/optimizer.h>
 #include <torch/serialize/archive.h>
 
 #include <torchdx/detail/libtorch/error.hpp>
 #include <torchdx/detail/libtorch/layer_names.hpp>
-#include <torchdx/train/detail/option.hpp>
 #include <torchdx/train/detail/scaler_activity.hpp>
 #include <torchdx/train/detail/scaler_checks.hpp>
 #include <torchdx/train/detail/unscale.hpp>
@@ -14,13 +14,13 @@
 namespace torchdx {
 
 class GradScalerOptions {
-  TORCHDX_TRAIN_OPTION(GradScalerOptions, double, init_scale, 65536);
-  TORCHDX_TRAIN_OPTION(GradScalerOptions, double, growth_factor, 2);
-  TORCHDX_TRAIN_OPTION(GradScalerOptions, double, backoff_factor, 0.5);
-  TORCHDX_TRAIN_OPTION(GradScalerOptions, std::int64_t, growth_interval, 2000);
+  TORCH_ARG(double, init_scale) = 65536;
+  TORCH_ARG(double, growth_factor) = 2;
+  TORCH_ARG(double, backoff_factor) = 0.5;
+  TORCH_ARG(std::int64_t, growth_interval) = 2000;
   /// False makes `step` call the optimizer, and the rest do nothing.
-  TORCHDX_TRAIN_OPTION(GradScalerOptions, bool, enabled, true);
-  TORCHDX_TRAIN_OPTION(GradScalerOptions, FindingHandler, on_finding, nullptr);
+  TORCH_ARG(bool, enabled) = true;
+  TORCH_ARG(FindingHandler, on_finding);
 };
 
 /// `torch.amp.GradScaler`, step for step. Calls that Python refuses throw `torchdx::Error`. For one thread at

@@ -1,17 +1,18 @@
 #pragma once
 
+#include <torch/arg.h>
+
 #include <torchdx/detail/libtorch/error.hpp>
 #include <torchdx/detail/libtorch/layer_names.hpp>
 #include <torchdx/train/detail/nan_watcher.hpp>
-#include <torchdx/train/detail/option.hpp>
 
 namespace torchdx {
 
 class NanTrapOptions {
   /// Operators whose NaN or Inf is on purpose, named as in the report: `{"exp"}`.
-  TORCHDX_TRAIN_OPTION(NanTrapOptions, std::vector<std::string>, ignore, {});
+  TORCH_ARG(std::vector<std::string>, ignore);
   /// Runs inside the operator, on its thread, after the source line was looked up.
-  TORCHDX_TRAIN_OPTION(NanTrapOptions, FindingHandler, on_finding, nullptr);
+  TORCH_ARG(FindingHandler, on_finding);
 };
 
 /// While it lives, finds the first operator on any thread, forward or backward, that makes NaN or Inf.
