@@ -6,6 +6,7 @@
 
 #include <torchdx/compat/json.hpp>
 #include <torchdx/compat/rule.hpp>
+#include <torchdx/detail/sequences.hpp>
 
 namespace torchdx::detail::ranks {
 
@@ -86,7 +87,7 @@ inline Report decode_verdict(std::string_view json) {
 
 /// `rank 3`, or `ranks 1, 4-7`.
 inline std::string name_ranks(std::vector<int> ranks) {
-  std::sort(ranks.begin(), ranks.end());
+  sort_stably(ranks, std::less<>());
   std::vector<std::string> ranges;
   std::size_t first = 0;
   for (std::size_t last = 0; last < ranks.size() && ranges.size() < max_ranges; ++last) {
@@ -135,14 +136,14 @@ class Groups {
     const auto lowest = [](Group group) {
       return *std::min_element(group->second.begin(), group->second.end());
     };
-    std::sort(groups.begin(), groups.end(), [&lowest](Group a, Group b) {
+    sort_stably(groups, [&lowest](Group a, Group b) {
       return a->second.size() != b->second.size() ? a->second.size() > b->second.size()
                                                   : lowest(a) < lowest(b);
     });
     std::vector<int> unlisted;
     for (std::size_t i = 1; i < groups.size(); ++i) {
       if (i > max_findings_per_aspect) {
-        unlisted.insert(unlisted.end(), groups[i]->second.begin(), groups[i]->second.end());
+        append(unlisted, groups[i]->second);
         continue;
       }
       const std::string odd = name_ranks(groups[i]->second);

@@ -5,6 +5,7 @@
 #include <torchdx/detail/finding_log.hpp>
 #include <torchdx/detail/libtorch/cuda_memory.hpp>
 #include <torchdx/detail/libtorch/error.hpp>
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/kb/make_finding.hpp>
 #include <torchdx/memory/detail/ledger.hpp>
 #include <torchdx/memory/status.hpp>
@@ -119,8 +120,7 @@ class MemoryLeakGuard {
       devices[origin.key.device.str()].push_back({origin.key.label(), change, largest[&origin].second});
     }
     for (auto& device : devices) {
-      std::stable_sort(device.second.begin(), device.second.end(),
-                       [](const Kept& a, const Kept& b) { return a.bytes > b.bytes; });
+      detail::sort_stably(device.second, [](const Kept& a, const Kept& b) { return a.bytes > b.bytes; });
     }
     return devices;
   }

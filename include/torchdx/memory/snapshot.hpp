@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/detail/table.hpp>
 #include <torchdx/memory/status.hpp>
 
@@ -52,7 +53,7 @@ inline std::vector<MemoryHolding> merged(const std::vector<MemoryHolding>& holdi
   for (const auto& sum : sums) {
     if (sum.second.bytes != 0 || sum.second.blocks != 0) result.push_back(sum.second);
   }
-  std::stable_sort(result.begin(), result.end(), [](const MemoryHolding& a, const MemoryHolding& b) {
+  detail::sort_stably(result, [](const MemoryHolding& a, const MemoryHolding& b) {
     return std::abs(a.bytes) > std::abs(b.bytes);
   });
   return result;

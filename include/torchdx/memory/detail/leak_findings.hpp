@@ -2,6 +2,7 @@
 
 #include <torchdx/detail/duration.hpp>
 #include <torchdx/detail/os/process_memory.hpp>
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/kb/make_finding.hpp>
 #include <torchdx/memory/detail/leaks.hpp>
 #include <torchdx/memory/detail/process_growth.hpp>
@@ -29,8 +30,7 @@ inline Table parts_table(const std::map<std::string, double>& by_origin) {
   constexpr std::size_t shown = 6;
   std::vector<std::pair<std::string, double>> parts(by_origin.begin(), by_origin.end());
   if (parts.size() < 2) return {};
-  std::stable_sort(parts.begin(), parts.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  sort_stably(parts, [](const auto& a, const auto& b) { return a.second > b.second; });
   Table table;
   double rest = 0;
   for (const auto& [origin, bytes_per_step] : parts) {

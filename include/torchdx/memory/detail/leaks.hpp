@@ -1,5 +1,6 @@
 #pragma once
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/memory/detail/leak_detector.hpp>
 
 namespace torchdx::detail::memory {
@@ -112,7 +113,7 @@ inline std::vector<Leak> find_leaks(const Ledger& ledger, const LeakDetector& de
   for (const Origin& origin : ledger.origins) add_leaks_of(origin, suspects_too, leaks);
   for (const auto& gpu : detector.untraced) add_leaks_of(gpu.second, suspects_too, leaks);
   merge_graph_leaks(detector.chain, suspects_too, leaks);
-  std::stable_sort(leaks.begin(), leaks.end(), [](const Leak& a, const Leak& b) {
+  sort_stably(leaks, [](const Leak& a, const Leak& b) {
     return a.verdict.bytes_per_step > b.verdict.bytes_per_step;
   });
   return leaks;

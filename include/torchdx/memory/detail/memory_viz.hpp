@@ -3,6 +3,7 @@
 // The snapshot format of torch.cuda.memory._dump_snapshot.
 
 #include <torchdx/detail/escape.hpp>
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/memory/detail/history.hpp>
 
 namespace torchdx::detail::memory {
@@ -50,8 +51,7 @@ class MemoryVizSnapshot {
   /// Each block is its own segment. The CPU is the device after the last GPU, as in PyTorch's profiler.
   std::string bytes() {
     using namespace pickle;
-    std::sort(live_.begin(), live_.end(),
-              [](const Event& a, const Event& b) { return std::less<>()(a.address, b.address); });
+    sort_stably(live_, [](const Event& a, const Event& b) { return std::less<>()(a.address, b.address); });
     std::string segments;
     for (const Event& block : live_) segments += segment(block);
     std::vector<std::string> traces(static_cast<std::size_t>(cpu_index_) + 1);

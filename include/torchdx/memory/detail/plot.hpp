@@ -2,6 +2,7 @@
 
 // The HTML page: inline SVG, with no script and nothing to fetch.
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/memory/detail/history.hpp>
 #include <torchdx/memory/status.hpp>
 #include <torchdx/report/text.hpp>
@@ -49,7 +50,7 @@ inline Chart make_chart(const History& history, const Ledger& ledger, std::size_
     }
   }
   for (auto& named : by_name) chart.bands.push_back(std::move(named.second));
-  std::stable_sort(chart.bands.begin(), chart.bands.end(), [](const Chart::Band& a, const Chart::Band& b) {
+  sort_stably(chart.bands, [](const Chart::Band& a, const Chart::Band& b) {
     return a.leaks != b.leaks ? a.leaks : a.most() > b.most();
   });
   const std::size_t last = std::size(band_colours) - 1;

@@ -5,6 +5,7 @@
 #include <c10/util/accumulate.h>
 #include <torch/csrc/jit/runtime/jit_exception.h>
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/trace/detail/failure.hpp>
 #include <torchdx/trace/detail/throw_site.hpp>
 
@@ -38,7 +39,7 @@ inline std::size_t sizes_in_common(std::string_view sentence, const Failure& fai
   std::vector<std::int64_t> sizes;
   for (const Operand& operand : failure.operands) {
     const c10::IntArrayRef shape = operand.facts.shape();
-    sizes.insert(sizes.end(), shape.begin(), shape.end());
+    append(sizes, shape);
     sizes.push_back(c10::multiply_integers(shape));
   }
   std::size_t common = 0;

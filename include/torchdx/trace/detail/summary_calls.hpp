@@ -3,6 +3,7 @@
 // nn::Module has no forward hooks, so its calls are inferred from the operators and the parameters that they
 // use.
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/trace/detail/summary_operators.hpp>
 #include <torchdx/trace/detail/summary_plain_modules.hpp>
 
@@ -99,7 +100,7 @@ class CallInference {
         calls.push_back({node, index, index, {}});
       }
       calls.back().last = index;
-      calls.back().weights.insert(calls.back().weights.end(), op.weights.begin(), op.weights.end());
+      append(calls.back().weights, op.weights);
     }
     // Attention that failed between its two projections.
     if (failed_ && !calls.empty() && tree_[calls.back().node].folded &&

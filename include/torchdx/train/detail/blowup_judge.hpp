@@ -1,5 +1,6 @@
 #pragma once
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/train/detail/reading.hpp>
 
 namespace torchdx::detail {
@@ -71,8 +72,7 @@ class BlowupJudge {
     high_run_ = ((born_huge_ || thrown_off) && norm > 1e6) || grown ? high_run_ + 1 : 0;
     if (high_run_ == 0) return;
 
-    std::stable_sort(used.begin(), used.end(),
-                     [](const Reading* a, const Reading* b) { return a->norm > b->norm; });
+    sort_stably(used, [](const Reading* a, const Reading* b) { return a->norm > b->norm; });
     used.resize(std::min<std::size_t>(used.size(), 6));
     Values values{{"step", std::to_string(step)}, {"norm", scientific(norm)}};
     if (grown) values["first_norm"] = scientific(first_norm_);

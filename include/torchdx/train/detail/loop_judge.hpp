@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/train/detail/reading.hpp>
 
 namespace torchdx::detail {
@@ -108,7 +109,7 @@ class LoopJudge {
       } else if (!due.empty() && !skipped) {
         ++stall.steps;
       }
-      if (stall.steps >= wait_) stuck.insert(stuck.end(), due.begin(), due.end());
+      if (stall.steps >= wait_) append(stuck, due);
     }
     const bool stalled =
         std::any_of(stalls_.begin(), stalls_.end(), [&](const Stall& stall) { return stall.steps >= wait_; });

@@ -2,6 +2,7 @@
 
 #include <torchdx/detail/libtorch/observer.hpp>
 #include <torchdx/detail/os/stack.hpp>
+#include <torchdx/detail/sequences.hpp>
 
 namespace torchdx::detail::timing {
 
@@ -92,8 +93,7 @@ class Readbacks {
   /// The commonest first.
   std::vector<Place> places() const {
     std::vector<Place> sorted = places_;
-    std::stable_sort(sorted.begin(), sorted.end(),
-                     [](const Place& a, const Place& b) { return a.count > b.count; });
+    sort_stably(sorted, [](const Place& a, const Place& b) { return a.count > b.count; });
     return sorted;
   }
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include <torchdx/detail/finding_log.hpp>
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/kb/make_finding.hpp>
 
 namespace torchdx::detail {
@@ -59,8 +60,7 @@ inline std::string scientific(double number) {
 }
 
 inline void sort_as_backward(Culprits& culprits) {
-  std::stable_sort(culprits.begin(), culprits.end(),
-                   [](const Reading* a, const Reading* b) { return a->arrival < b->arrival; });
+  sort_stably(culprits, [](const Reading* a, const Reading* b) { return a->arrival < b->arrival; });
 }
 
 /// `fc1, fc2, fc3 and 4 more`

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <torchdx/detail/libtorch/step_clock.hpp>
+#include <torchdx/detail/sequences.hpp>
 #include <torchdx/train/step_times.hpp>
 
 namespace torchdx::detail::timing {
@@ -47,8 +48,7 @@ struct StepSums {
     for (const auto& [name, sum] : layers) {
       if (sum.total() > 0) mean.layers.push_back({name, sum.forward / steps, sum.backward / steps});
     }
-    std::stable_sort(mean.layers.begin(), mean.layers.end(),
-                     [](const LayerTime& a, const LayerTime& b) { return a.total() > b.total(); });
+    sort_stably(mean.layers, [](const LayerTime& a, const LayerTime& b) { return a.total() > b.total(); });
     return mean;
   }
 };
