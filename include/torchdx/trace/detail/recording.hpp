@@ -76,11 +76,9 @@ class Recording {
     if (--shared().recorders == 0) shared().subscription.reset();
   }
 
-  static bool alive() { return shared().recorders != 0; }
-
  private:
   struct Shared {
-    std::atomic<int> recorders{0};
+    int recorders = 0;
     std::optional<Subscription> subscription;
   };
 
@@ -89,7 +87,5 @@ class Recording {
     return *state;
   }
 };
-
-inline bool recorder_alive() { return Recording::alive(); }
 
 }  // namespace torchdx::detail

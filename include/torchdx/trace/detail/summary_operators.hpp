@@ -52,10 +52,10 @@ class OperatorLog {
     struct Listener : ThreadObserver {
       explicit Listener(OperatorLog* target) : log(target) {}
       void on_enter(const Call& call) override {
-        if (call.node.empty()) log->enter(call);
+        if (!call.in_backward) log->enter(call);
       }
       void on_exit(const Call& call) override {
-        if (call.node.empty()) log->exit(call);
+        if (!call.in_backward) log->exit(call);
       }
       OperatorLog* log;
     };
