@@ -208,6 +208,29 @@ TEST_CASE("NanTrap leaves alone what backward makes and then masks") {
   CHECK_CONTAINS(only(trap.report(), "nan-from-operator").headline, "SqrtBackward0");
 }
 
+TEST_CASE("NanTrap places an overflowing sum of gradients in backward") {
+  const NanTrap trap;
+  const auto x = leaf({1e-30F});
+  (x * 3e38 + x * 3e38).sum().backward();
+  const Finding finding = only(trap.report(), "nan-from-operator");
+  CHECK_CONTAINS(finding.headline, "made Inf");
+  REQUIRE(finding.evidence.notes.size() == 1);
+  CHECK_CONTAINS(finding.evidence.notes[0], "sum of gradients");
+}
+
+TEST_CASE("NanTrap lets a gradient hook make NaN and mask it") {
+  const NanTrap trap;
+  const auto x = leaf({1, 2});
+  const auto hidden = x * 2;
+  hidden.register_hook(
+      [](const torch::Tensor& gradient) { return (gradient / gradient.abs()).nan_to_num(); });
+  (hidden * torch::tensor({0.0F, 1.0F})).sum().backward();
+  CHECK(x.grad().isfinite().all().item<bool>());
+  CHECK_QUIET(trap);
+  (-x).log();
+  CHECK(only(trap.report(), "nan-from-operator").evidence.notes.empty());
+}
+
 TEST_CASE("NanTrap still finds a singular derivative under a scaler") {
   const NanTrap trap;
   GradScaler scaler;

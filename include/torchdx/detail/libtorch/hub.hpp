@@ -9,6 +9,7 @@
 #include <torchdx/detail/libtorch/thread_calls.hpp>
 #include <torchdx/detail/os/fork.hpp>
 #include <torchdx/detail/os/pin_library.hpp>
+#include <torchdx/detail/sequences.hpp>
 
 namespace torchdx::detail {
 
@@ -61,7 +62,7 @@ class Hub {
       };
       std::vector<NamedTensor>& named = names_[owner];
       named.erase(std::remove_if(named.begin(), named.end(), replaced), named.end());
-      named.insert(named.end(), tensors.begin(), tensors.end());
+      append(named, tensors);
       publish_names();
     });
   }
@@ -134,7 +135,7 @@ class Hub {
 
   void publish_names() {
     std::vector<NamedTensor> all;
-    for (const auto& owned : names_) all.insert(all.end(), owned.second.begin(), owned.second.end());
+    for (const auto& owned : names_) append(all, owned.second);
     audience_.names = all.empty() ? nullptr : std::make_shared<const NameTable>(std::move(all));
   }
 
@@ -162,8 +163,7 @@ class Hub {
   }
 
   static void on_end(const at::RecordFunction& record, at::ObserverContext* /*context*/) {
-    ThreadCalls* calls = this_thread();
-    if (calls != nullptr && calls->is_open(record)) calls->exit(record);
+    if (ThreadCalls* calls = this_thread()) calls->exit(record);
   }
 
   static void provide_evidence(const std::exception& error, Report& report) {

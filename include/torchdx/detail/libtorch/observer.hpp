@@ -17,8 +17,9 @@ namespace torchdx::detail {
 struct Call {
   std::string_view name;  ///< `aten::linear`, or `AddmmBackward0`.
   bool is_node = false;
-  bool failed = false;    ///< On exit: an exception is leaving it.
-  std::string_view node;  ///< The backward node that this is or runs in; empty in the forward pass.
+  bool failed = false;       ///< On exit: an exception is leaving it.
+  std::string_view node;     ///< The backward node that this is or runs in.
+  bool in_backward = false;  ///< Also between nodes, where the engine sums gradients and runs hooks.
 
   const Parameter* parameter = nullptr;  ///< The first watched tensor among the inputs.
   const Layer* layer = nullptr;  ///< Its layer. In backward, the layer whose forward pass made the node.

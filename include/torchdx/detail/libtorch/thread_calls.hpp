@@ -26,9 +26,6 @@ class ThreadCalls {
   bool hidden(const at::RecordFunction& record) const {
     return own_operators != 0 || (in_operator_ && record.scope() != at::RecordScope::BACKWARD_FUNCTION);
   }
-  bool is_open(const at::RecordFunction& record) const {
-    return depth_ != 0 && frames_[depth_ - 1].record == &record;
-  }
   const Call* current() const { return depth_ == 0 ? nullptr : &frames_[depth_ - 1].call; }
   std::uint64_t version() const { return version_; }
   ParameterFinder& parameters() { return parameters_; }
@@ -61,7 +58,11 @@ class ThreadCalls {
   void enter(const at::RecordFunction& record) {
     const std::string_view name = record.name();
     const bool is_node = record.scope() == at::RecordScope::BACKWARD_FUNCTION;
-    if (depth_ == frames_.size() || (!is_node && !is_operator(name)) || record.isAsync()) return;
+    if (!is_node && !is_operator(name)) {
+      if (engine_task_ == nullptr && is_engine(name)) engine_task_ = &record;
+      return;
+    }
+    if (depth_ == frames_.size() || record.isAsync()) return;
     Frame& frame = frames_[depth_];
     Call& call = frame.call;
     if (!is_node && depth_ != 0) {
@@ -71,6 +72,7 @@ class ThreadCalls {
     }
     call.name = name;
     call.is_node = is_node;
+    call.in_backward = call.in_backward || is_node || engine_task_ != nullptr;
     call.inputs = arguments_of(record);
     if (is_node) {
       call.node = name;
@@ -92,6 +94,8 @@ class ThreadCalls {
   }
 
   void exit(const at::RecordFunction& record) {
+    if (&record == engine_task_) engine_task_ = nullptr;
+    if (depth_ == 0 || frames_[depth_ - 1].record != &record) return;
     Frame& frame = frames_[depth_ - 1];
     Call& call = frame.call;
     call.outputs = results_of(record);
@@ -123,10 +127,12 @@ class ThreadCalls {
     int& count;
   };
 
+  static bool is_engine(std::string_view name) { return starts_with(name, "autograd::engine"); }
+
   /// Other records are mere labels, or the engine's; counted as operators, they would hide all inside them.
   static bool is_operator(std::string_view name) {
     if (starts_with(name, "aten::")) return name != "aten::_backward";
-    return contains(name, "::") && !starts_with(name, "autograd::engine");
+    return contains(name, "::") && !is_engine(name);
   }
 
   void name_layer(Call& call) {
@@ -157,6 +163,7 @@ class ThreadCalls {
   std::size_t depth_ = 0;
   std::uint64_t version_ = 0;
   std::uint64_t thread_ = at::RecordFunction::currentThreadId();
+  const at::RecordFunction* engine_task_ = nullptr;  ///< Spans a node, its hooks and the sums of its results.
   const Layer* last_layer_ = nullptr;
   NodeOrigins& origins_;
   std::vector<Listener> listeners_;

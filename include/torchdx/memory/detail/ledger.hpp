@@ -5,7 +5,6 @@
 
 #include <deque>
 
-#include <torchdx/detail/libtorch/backward_pass.hpp>
 #include <torchdx/detail/libtorch/hub.hpp>
 #include <torchdx/memory/detail/origin.hpp>
 #include <torchdx/memory/expected_growth.hpp>
@@ -119,7 +118,7 @@ class Ledger {
     if (call == nullptr) return key;
     key.op = operator_name(call->name);
     key.layer = call->layer;
-    if (in_backward_pass(*call)) {
+    if (call->in_backward) {
       key.activity = Activity::backward;
     } else if (backward_in_step() && !c10::GradMode::is_enabled()) {
       key.activity = Activity::update;

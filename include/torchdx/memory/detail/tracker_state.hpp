@@ -59,7 +59,7 @@ class TrackerState final : public Observer, public AllocationSink {
     explicit OnThread(TrackerState& state) : state_(state), gpu_(gpu_adapter()) {}
 
     void on_enter(const Call& call) override {
-      if (in_backward_pass(call)) return;
+      if (call.in_backward) return;
       if (gpu_ != nullptr) gpu_->attach();
       if (const std::int64_t step = state_.step.load(std::memory_order_relaxed); step != step_) {
         nodes_per_step_ = step_ < 0 ? 0 : static_cast<std::int64_t>(call.first_sequence - first_sequence_);
@@ -86,7 +86,7 @@ class TrackerState final : public Observer, public AllocationSink {
 
       const bool extends_graph = carried_depth_ > 0 && call.end_sequence > call.first_sequence;
       if (!sampling && !extends_graph && !extends_tensor_) return;
-      if (in_backward_pass(call) || call.failed || growth_is_expected()) return;
+      if (call.in_backward || call.failed || growth_is_expected()) return;
       const SinkLock lock;
       if (extends_graph) state_.detector.extend_chain(call, carried_depth_, nodes_per_step_);
       for_each_tensor(call.outputs, [&](const at::Tensor& output) {

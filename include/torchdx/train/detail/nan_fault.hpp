@@ -11,6 +11,7 @@ namespace torchdx::detail {
 struct NanFault {
   std::string name;  ///< `log`
   std::string node;  ///< `SqrtBackward0`, in backward.
+  bool in_backward = false;
   OperatorRole role = OperatorRole::arithmetic;
   const Layer* layer = nullptr;
   const Layer* previous_layer = nullptr;
@@ -70,6 +71,8 @@ struct NanFault {
         evidence.notes.push_back("backward was called at " + evidence.location.str());
       evidence.location = std::move(origin);
     }
+    if (in_backward && node.empty())
+      evidence.notes.emplace_back("in backward, in a sum of gradients or in a hook");
     for (std::size_t i = 0; i < inputs.size(); ++i)
       evidence.table.push_back({input_names[i], inputs[i].kind, inputs[i].str()});
     evidence.table.push_back({"result", output.kind, output.str()});

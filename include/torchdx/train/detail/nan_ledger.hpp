@@ -22,7 +22,7 @@ class NanLedger {
 
   void add(NanFault fault, const at::Tensor& result) {
     std::unique_lock<std::mutex> lock(mutex_);
-    const bool in_backward = !fault.node.empty();
+    const bool in_backward = fault.in_backward;
     if (sprung || excused(fault, in_backward || !at::GradMode::is_enabled())) return;
     if (following && (in_backward || !fault.inputs_finite())) return;
     fault_ = std::move(fault);

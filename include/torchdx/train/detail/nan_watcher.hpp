@@ -79,7 +79,7 @@ class NanWatcher : public ThreadObserver {
   }
 
   void review(const Call& call) {
-    bool last_word = call.node.empty() && at::GradMode::is_enabled();
+    bool last_word = !call.in_backward && at::GradMode::is_enabled();
     if (call.is_node && ends_with(call.name, "AccumulateGrad")) {
       for_each_tensor(call.inputs,
                       [&](const at::Tensor& gradient) { return !(last_word = !all_finite(gradient)); });
@@ -204,6 +204,7 @@ class NanWatcher : public ThreadObserver {
   void describe(const Call& call, const at::Tensor& result, NanFault& fault) const {
     fault.name = operator_name(call.name);
     fault.node = call.node;
+    fault.in_backward = call.in_backward;
     fault.role = operator_->role;
     fault.layer = call.layer;
     fault.previous_layer = call.previous_layer;

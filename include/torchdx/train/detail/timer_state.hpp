@@ -4,7 +4,6 @@
 
 #include <thread>
 
-#include <torchdx/detail/libtorch/backward_pass.hpp>
 #include <torchdx/train/detail/readbacks.hpp>
 #include <torchdx/train/detail/step_timeline.hpp>
 
@@ -36,10 +35,9 @@ class TimerState final : public Observer {
     void on_enter(const Call& call) override {
       if (depth_++ != 0) return;
       span_.reset();
-      const bool backward = in_backward_pass(call);
-      if (!backward && state_.loop_thread.load(std::memory_order_relaxed) != thread_) return;
+      if (!call.in_backward && state_.loop_thread.load(std::memory_order_relaxed) != thread_) return;
       const std::lock_guard<std::mutex> lock(state_.mutex);
-      span_ = backward ? state_.open(StepPhase::backward, call) : state_.enter_operator(call);
+      span_ = call.in_backward ? state_.open(StepPhase::backward, call) : state_.enter_operator(call);
     }
 
     void on_exit(const Call& /*call*/) override {

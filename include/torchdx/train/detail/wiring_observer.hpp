@@ -52,7 +52,7 @@ class WiringObserver : public Observer {
   struct OnThread : ThreadObserver {
     explicit OnThread(WiringObserver& owner) : observer(owner) {}
     void on_enter(const Call& call) override {
-      if (call.node.empty() && at::GradMode::is_enabled()) observer.see(call);
+      if (!call.in_backward && at::GradMode::is_enabled()) observer.see(call);
     }
     WiringObserver& observer;
   };
