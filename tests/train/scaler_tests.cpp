@@ -188,6 +188,16 @@ TEST_CASE_FIXTURE(Scaled, "GradScaler reports a run of skipped steps") {
                  "12 steps in a row, and the parameter of shape [32]");
 }
 
+TEST_CASE("GradScaler's factors can be changed, within their ranges") {
+  GradScaler scaler;
+  scaler.set_growth_factor(4);
+  scaler.set_backoff_factor(0.25);
+  CHECK_THROWS_WITH(scaler.set_growth_factor(1), doctest::Contains("growth_factor"));
+  CHECK_THROWS_WITH(scaler.set_backoff_factor(0), doctest::Contains("backoff_factor"));
+  CHECK(scaler.get_growth_factor() == 4);
+  CHECK(scaler.get_backoff_factor() == 0.25);
+}
+
 TEST_CASE("GradScaler refuses bad options") {
   using doctest::Contains;
   CHECK_THROWS_WITH(GradScaler(GradScalerOptions().init_scale(0)), Contains("init_scale must be above 0"));
