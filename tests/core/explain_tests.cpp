@@ -89,6 +89,14 @@ TEST_CASE("a message's words in a stack frame are no finding") {
   CHECK(report.text == "the flux is negative");
 }
 
+TEST_CASE("names and addresses that only resemble LibTorch's are no finding") {
+  CHECK(ids(explain("undefined reference to `at::ones(long)'")) == "torch-libraries-not-linked");
+  CHECK_FALSE(explain("undefined reference to `cv::Mat::zeros(int, int, int)'").has_error());
+  CHECK_FALSE(explain("undefined reference to `vc10::runtime()'").has_error());
+  CHECK(ids(explain("in libc10.so\nfree(): invalid pointer")) == "crash-abort");
+  CHECK_FALSE(explain("at 0x7f3ac10b2000\nfree(): invalid pointer").has_error());
+}
+
 TEST_CASE("symbols are demangled") {
   const Report report = explain("ImportError: ext.so: undefined symbol: _ZN3c104cuda9SetDeviceEi");
   CHECK(report.findings.at(0).values.at("symbol") == "c10::cuda::SetDevice(int)");

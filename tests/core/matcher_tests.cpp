@@ -64,6 +64,17 @@ TEST_CASE("near, unless and when narrow a wording") {
   CHECK_FALSE(explain_with(files, "lib torch: cannot find widget x").has_error());
 }
 
+TEST_CASE("a C++ scope in near or contains counts only at the start of a name") {
+  const std::vector<kb::SourceFile> files = {
+      entry_file("fault", message_table("cannot find widget {name}", "-",
+                                        "near = ['c10::']\nwhen = \"contains(name, 'at::')\""))};
+  CHECK(explain_with(files, "c10::Error: cannot find widget at::ones").has_error());
+  CHECK(explain_with(files, "c10::Error: cannot find widget f(cv::Mat::Size, class at::Tensor)").has_error());
+  CHECK_FALSE(explain_with(files, "c10::Error: cannot find widget cv::Mat::ones").has_error());
+  CHECK_FALSE(explain_with(files, "c10::Error: cannot find widget look_at::ones").has_error());
+  CHECK_FALSE(explain_with(files, "vc10::Error: cannot find widget at::ones").has_error());
+}
+
 TEST_CASE("a word that a terminal cut in two is joined, and a short line's word is not") {
   const std::vector<kb::SourceFile> files = {entry_file(
       "fault", message_table("cannot find widget {name:word}", "-", "when = \"contains(name, 'torch')\""))};

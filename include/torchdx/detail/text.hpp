@@ -34,6 +34,15 @@ constexpr bool ends_with(std::string_view text, std::string_view suffix) {
 
 constexpr bool contains(std::string_view text, std::string_view part) { return text.find(part) != npos; }
 
+/// Whether the lower-case `part` opens with a C++ scope that, at `text[at]`, would be only the end of a name:
+/// `at::` in `cv::Mat::`.
+constexpr bool splits_scope(std::string_view text, std::size_t at, std::string_view part) {
+  if (at == 0 || !is_name_char(lower(text[at - 1]))) return false;
+  std::size_t name = 0;
+  while (name < part.size() && is_name_char(part[name])) ++name;
+  return name > 0 && starts_with(part.substr(name), "::");
+}
+
 inline std::string lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = lower(c);

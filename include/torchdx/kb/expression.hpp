@@ -52,6 +52,19 @@ class Expression {
     return detail::without(detail::lower(operand.str()), " ");
   }
 
+  TORCHDX_COLD static bool holds(const Operand& whole, const Operand& part) {
+    const std::string spaced = whole.str();
+    const std::string text = comparable(whole);
+    const std::string wanted = comparable(part);
+    std::size_t at = 0;
+    for (std::size_t spaced_at = 0; spaced_at < spaced.size(); ++spaced_at) {
+      if (spaced[spaced_at] == ' ') continue;
+      if (text.compare(at++, wanted.size(), wanted) == 0 && !detail::splits_scope(spaced, spaced_at, wanted))
+        return true;
+    }
+    return wanted.empty();
+  }
+
   TORCHDX_COLD static Operand apply(std::string_view op, const Operand& left, const Operand& right) {
     if (op == "||") return of_truth(left.truth() || right.truth());
     if (op == "&&") return of_truth(left.truth() && right.truth());
@@ -160,8 +173,7 @@ class Expression {
     bool found = false;
     while (function == "contains" && take(",")) {
       const Operand part = binary(0);
-      found =
-          found || (first.known() && part.known() && detail::contains(comparable(first), comparable(part)));
+      found = found || (first.known() && part.known() && holds(first, part));
     }
     expect(")");
     if (function == "contains") return of_truth(found);

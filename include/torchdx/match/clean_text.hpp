@@ -42,7 +42,8 @@ class CleanText {
       const char other = is_letter(word[0]) ? static_cast<char>(word[0] - 'a' + 'A') : other_slash(word[0]);
       for (const char first : {word[0], other}) {
         for (std::size_t at = window.find(first); at != npos; at = window.find(first, at + 1)) {
-          if (starts_with_wrapped(window.substr(at), word)) return true;
+          if (starts_with_wrapped(window.substr(at), word) && !splits_scope(text(), begin + at, word))
+            return true;
         }
       }
     }

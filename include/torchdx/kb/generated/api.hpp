@@ -8,7 +8,7 @@ namespace torchdx::kb::generated {
 
 inline constexpr Pattern patterns_arange_step[] = {
   {"upper bound and {_:word} bound inconsistent with step sign", "", "", "", {{"upperboundand", 0}, {"boundinconsistentwit", 10}}},
-  {"step must be nonzero", "torch\nc10\nruntimeerror\nexception raised from", "", "", {{"stepmustbenonzero", 7}, {"", 0}}},
+  {"step must be nonzero", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nruntimeerror\nexception raised from", "", "", {{"stepmustbenonzero", 7}, {"", 0}}},
 };
 inline constexpr Advice advice_arange_step[] = {
   {Part::explanation, false, "", "Unlike Python's range, arange does not return an empty result when the end lies behind the start: it throws."},
@@ -64,7 +64,7 @@ inline constexpr Advice advice_binding_tensor_disposed[] = {
 inline constexpr Entry entry_binding_tensor_disposed = {"binding-tensor-disposed", "api", "A TorchSharp tensor is used after it was disposed", Severity::error, Recovery::proceed, Role::specific, false, {patterns_binding_tensor_disposed, 1}, {advice_binding_tensor_disposed, 3}};
 
 inline constexpr Pattern patterns_check_without_message[] = {
-  {"Expected {condition} to be true, but got false", "could this error message\nruntimeerror\ntorch\nc10\nexception raised from", "", "", {{"obetruebutgotfalse", 8}, {"", 0}}},
+  {"Expected {condition} to be true, but got false", "could this error message\nruntimeerror\ntorch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"obetruebutgotfalse", 8}, {"", 0}}},
 };
 inline constexpr Advice advice_check_without_message[] = {
   {Part::explanation, false, "", "The text between \"Expected\" and \"to be true\" is the C++ condition itself, from LibTorch or an extension. It names the argument and what is required of it."},
@@ -106,11 +106,11 @@ inline constexpr Advice advice_compile_graph_break[] = {
 inline constexpr Entry entry_compile_graph_break = {"compile-graph-break", "api", "torch.compile met Python that it cannot trace", Severity::error, Recovery::proceed, Role::specific, false, {patterns_compile_graph_break, 2}, {advice_compile_graph_break, 5}};
 
 inline constexpr Pattern patterns_crash_abort[] = {
-  {"free(): invalid pointer", "torch\nc10", "", "", {{"freeinvalidpointer", 0}, {"", 0}}},
-  {"double free or corruption", "torch\nc10", "", "", {{"doublefree", 0}, {"orcorruption", 0}}},
-  {"munmap_chunk(): invalid pointer", "torch\nc10", "", "", {{"munmapchun", 0}, {"kinvalidpointer", 5}}},
-  {"corrupted size vs. prev_size", "torch\nc10", "", "", {{"corrupteds", 0}, {"izevsprevsize", 0}}},
-  {"pointer being freed was not allocated", "torch\nc10", "", "", {{"pointerbeingfre", 0}, {"edwasnotallocated", 0}}},
+  {"free(): invalid pointer", "torch\nc10::\n/c10/\nlibc10\nc10.dll", "", "", {{"freeinvalidpointer", 0}, {"", 0}}},
+  {"double free or corruption", "torch\nc10::\n/c10/\nlibc10\nc10.dll", "", "", {{"doublefree", 0}, {"orcorruption", 0}}},
+  {"munmap_chunk(): invalid pointer", "torch\nc10::\n/c10/\nlibc10\nc10.dll", "", "", {{"munmapchun", 0}, {"kinvalidpointer", 5}}},
+  {"corrupted size vs. prev_size", "torch\nc10::\n/c10/\nlibc10\nc10.dll", "", "", {{"corrupteds", 0}, {"izevsprevsize", 0}}},
+  {"pointer being freed was not allocated", "torch\nc10::\n/c10/\nlibc10\nc10.dll", "", "", {{"pointerbeingfre", 0}, {"edwasnotallocated", 0}}},
 };
 inline constexpr Advice advice_crash_abort[] = {
   {Part::headline, false, "", "the program stopped itself with {{signal}}"},
@@ -279,8 +279,8 @@ inline constexpr Advice advice_extension_argument_types[] = {
 inline constexpr Entry entry_extension_argument_types = {"extension-argument-types", "api", "A C++ extension was called with arguments that it cannot convert", Severity::error, Recovery::proceed, Role::specific, false, {patterns_extension_argument_types, 2}, {advice_extension_argument_types, 5}};
 
 inline constexpr Pattern patterns_forward_argument_type[] = {
-  {"Expected a value of type '{expected}' for argument '{argument:word}' but instead found type '{actual:word}'", "torch\nc10\ndeclaration\nposition\nruntimeerror\nhere\nexception raised from", "", "", {{"expectedavalueoftype", 2}, {"butinsteadfoundtype", 4}}},
-  {"Expected a value of type", "torch\nc10\ndeclaration\nposition\nruntimeerror\nhere\nexception raised from", "", "", {{"expectedavalueoftype", 2}, {"", 0}}},
+  {"Expected a value of type '{expected}' for argument '{argument:word}' but instead found type '{actual:word}'", "torch\nc10::\n/c10/\nlibc10\nc10.dll\ndeclaration\nposition\nruntimeerror\nhere\nexception raised from", "", "", {{"expectedavalueoftype", 2}, {"butinsteadfoundtype", 4}}},
+  {"Expected a value of type", "torch\nc10::\n/c10/\nlibc10\nc10.dll\ndeclaration\nposition\nruntimeerror\nhere\nexception raised from", "", "", {{"expectedavalueoftype", 2}, {"", 0}}},
   {"Expected value of type {expected} for argument '{argument:word}' in position {_:int}, but instead got value of type {actual:word}", "", "", "", {{"inpositionbuti", 0}, {"nsteadgotvalueoftype", 0}}},
   {"because it was not annotated with an explicit type", "", "", "", {{"itwasnotannotatedwit", 0}, {"hanexplicittype", 0}}},
   {"forward() Expected a value of type '{expected}' for argument '{_:word}' but instead found type '{actual:word}'", "", "", "", {{"forwardexpectedavalu", 1}, {"butinsteadfoundtype", 4}}},
@@ -316,7 +316,7 @@ inline constexpr Entry entry_forward_default_arguments = {"forward-default-argum
 inline constexpr Pattern patterns_forward_missing_argument[] = {
   {"{method:word}() is missing value for argument '{argument:word}'", "", "", "", {{"ismissingvalu", 0}, {"eforargument", 0}}},
   {"is missing value for argument", "", "", "", {{"ismissingvalu", 0}, {"eforargument", 0}}},
-  {"forward() missing {missing:int} required positional argument", "torch\nc10\nexception raised from", "", "", {{"rwardmissingrequired", 0}, {"positionalargument", 0}}},
+  {"forward() missing {missing:int} required positional argument", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"rwardmissingrequired", 0}, {"positionalargument", 0}}},
 };
 inline constexpr Advice advice_forward_missing_argument[] = {
   {Part::headline, false, "", "{{method}}() needs a value for {{argument}}"},
@@ -335,8 +335,8 @@ inline constexpr Pattern patterns_forward_too_many_arguments[] = {
   {"Expected at most {most:int} argument(s) for operator '{method:word}', but received {given:int} argument", "", "", "", {{"datmostargumentsforo", 10}, {"butreceivedargument", 0}}},
   {"{method:word}() expected at most {most:int} argument(s) but received {given:int} argument", "", "", "", {{"edatmostargumentsbut", 10}, {"receivedargument", 0}}},
   {"Unknown keyword argument '{_:word}' for operator '{method:word}'", "", "", "", {{"unknownkeywo", 2}, {"rdargument", 0}}},
-  {"forward() takes {most:int} positional arguments but {given:int} were given", "torch\nc10\nexception raised from", "", "", {{"dtakespositionalargu", 0}, {"mentsbutweregiven", 4}}},
-  {"forward() got an unexpected keyword argument", "torch\nc10\nexception raised from", "", "", {{"forwardgotanunexpect", 4}, {"edkeywordargument", 2}}},
+  {"forward() takes {most:int} positional arguments but {given:int} were given", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"dtakespositionalargu", 0}, {"mentsbutweregiven", 4}}},
+  {"forward() got an unexpected keyword argument", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"forwardgotanunexpect", 4}, {"edkeywordargument", 2}}},
 };
 inline constexpr Advice advice_forward_too_many_arguments[] = {
   {Part::headline, false, "", "{{method}} takes {{most}} arguments, counting self, but was given {{given}}"},
@@ -419,7 +419,7 @@ inline constexpr Entry entry_interpolate_options = {"interpolate-options", "api"
 
 inline constexpr Pattern patterns_ivalue_wrong_type[] = {
   {"Expected Tensor but got {actual:word}", "", "", "contains(actual, 'Tuple', 'List', 'Dict', 'None', 'Object', 'Int', 'Double', 'Bool', 'String')", {{"expectedtensorbutgot", 2}, {"", 0}}},
-  {"Expected Tuple but got {actual:word}", "torch\nc10\nivalue\nistuple\nexception raised from", "", "", {{"expectedtuplebutgot", 2}, {"", 0}}},
+  {"Expected Tuple but got {actual:word}", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nivalue\nistuple\nexception raised from", "", "", {{"expectedtuplebutgot", 2}, {"", 0}}},
   {"Expected GenericList but got {actual:word}", "", "", "", {{"expectedgener", 3}, {"iclistbutgot", 0}}},
   {"Expected TensorList but got {actual:word}", "", "", "", {{"expectedtensorlistbu", 8}, {"", 0}}},
   {"Expected GenericDict but got {actual:word}", "", "", "", {{"expectedgenericdictb", 5}, {"", 0}}},
@@ -441,8 +441,8 @@ inline constexpr Pattern patterns_ivalue_wrong_type[] = {
   {"isGenericList() INTERNAL ASSERT FAILED", "", "", "", {{"isgenericlistint", 0}, {"ernalassertfailed", 0}}},
   {"isBool() INTERNAL ASSERT FAILED", "", "", "", {{"isboolinterna", 0}, {"lassertfailed", 0}}},
   {"isIntList() INTERNAL ASSERT FAILED", "", "", "", {{"isintlistinter", 0}, {"nalassertfailed", 0}}},
-  {"Expected String but got {actual:word}", "torch\nc10\nexception raised from", "", "", {{"expectedstringbutgot", 2}, {"", 0}}},
-  {"Expected Object but got {actual:word}", "torch\nc10\nexception raised from", "", "", {{"expectedobjectbutgot", 2}, {"", 0}}},
+  {"Expected String but got {actual:word}", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"expectedstringbutgot", 2}, {"", 0}}},
+  {"Expected Object but got {actual:word}", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"expectedobjectbutgot", 2}, {"", 0}}},
   {"ivalue.h\":{_:int}, please report a bug to PyTorch. expected {wanted:word}", "", "", "contains(wanted, 'int', 'double', 'bool')", {{"ivaluehpleasereporta", 0}, {"bugtopytorchexpected", 0}}},
   {"isDoubleList() INTERNAL ASSERT FAILED", "", "", "", {{"isdoublelistinter", 7}, {"nalassertfailed", 0}}},
   {"isBoolList() INTERNAL ASSERT FAILED", "", "", "", {{"isboollistinter", 0}, {"nalassertfailed", 0}}},
@@ -565,8 +565,8 @@ inline constexpr Entry entry_module_name_invalid = {"module-name-invalid", "api"
 
 inline constexpr Pattern patterns_module_name_taken[] = {
   {"Submodule '{name:word}' already defined", "", "", "", {{"alreadydefined", 4}, {"", 0}}},
-  {"Parameter '{name:word}' already defined", "c10\ntorch\nordered_dict\nexception raised from", "", "", {{"alreadydefined", 4}, {"", 0}}},
-  {"Buffer '{name:word}' already defined", "c10\ntorch\nordered_dict\nexception raised from", "", "", {{"alreadydefined", 4}, {"", 0}}},
+  {"Parameter '{name:word}' already defined", "c10::\n/c10/\nlibc10\nc10.dll\ntorch\nordered_dict\nexception raised from", "", "", {{"alreadydefined", 4}, {"", 0}}},
+  {"Buffer '{name:word}' already defined", "c10::\n/c10/\nlibc10\nc10.dll\ntorch\nordered_dict\nexception raised from", "", "", {{"alreadydefined", 4}, {"", 0}}},
   {"KeyError: \"attribute '{name:word}' already exists\"", "", "", "", {{"keyerrorattrib", 0}, {"alreadyexists", 3}}},
 };
 inline constexpr Advice advice_module_name_taken[] = {
@@ -633,9 +633,9 @@ inline constexpr Entry entry_msvc_exception_without_message = {"msvc-exception-w
 inline constexpr Pattern patterns_negative_size_option[] = {
   {"non-positive stride is not supported", "", "", "", {{"onpositivestrideisn", 0}, {"", 0}}},
   {"negative padding is not supported", "", "tensorflow\njax\nonnxruntime", "", {{"egativepaddingisnot", 0}, {"", 0}}},
-  {"stride should not be zero", "runtimeerror\nc10\nexception raised from", "", "", {{"trideshouldnotbezero", 10}, {"", 0}}},
-  {"stride should be greater than zero", "runtimeerror\nc10\nexception raised from", "", "", {{"strideshouldbegrea", 8}, {"terthanzero", 0}}},
-  {"dilation should be greater than zero", "runtimeerror\nc10\nexception raised from", "", "", {{"dilationshouldbegre", 0}, {"aterthanzero", 0}}},
+  {"stride should not be zero", "runtimeerror\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"trideshouldnotbezero", 10}, {"", 0}}},
+  {"stride should be greater than zero", "runtimeerror\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"strideshouldbegrea", 8}, {"terthanzero", 0}}},
+  {"dilation should be greater than zero", "runtimeerror\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"dilationshouldbegre", 0}, {"aterthanzero", 0}}},
   {"non-positive groups is not supported", "", "", "", {{"onpositivegroupsisn", 0}, {"", 0}}},
 };
 inline constexpr Advice advice_negative_size_option[] = {
@@ -716,8 +716,8 @@ inline constexpr Advice advice_not_in_optimizer[] = {
 inline constexpr Entry entry_not_in_optimizer = {"not-in-optimizer", "api", "A parameter gets gradients but is in no optimizer", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_not_in_optimizer, 10}};
 
 inline constexpr Pattern patterns_onednn_primitive[] = {
-  {"could not create a primitive", "torch\nc10\nruntimeerror\nexception raised from", "tensorflow", "", {{"couldnotcreat", 3}, {"eaprimitive", 0}}},
-  {"could not execute a primitive", "torch\nc10\nruntimeerror\nexception raised from", "tensorflow", "", {{"couldnotexecute", 5}, {"aprimitive", 0}}},
+  {"could not create a primitive", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nruntimeerror\nexception raised from", "tensorflow", "", {{"couldnotcreat", 3}, {"eaprimitive", 0}}},
+  {"could not execute a primitive", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nruntimeerror\nexception raised from", "tensorflow", "", {{"couldnotexecute", 5}, {"aprimitive", 0}}},
   {"could not create a descriptor for", "runtimeerror\nc10::error\ntorch\nexception raised from", "", "", {{"couldnotcreateade", 7}, {"scriptorfor", 0}}},
   {"could not construct a memory descriptor", "runtimeerror\nc10::error\ntorch\nexception raised from", "", "", {{"couldnotconstructame", 8}, {"morydescriptor", 4}}},
 };
@@ -786,11 +786,11 @@ inline constexpr Advice advice_operator_schema_mismatch[] = {
 inline constexpr Entry entry_operator_schema_mismatch = {"operator-schema-mismatch", "api", "A custom operator's function does not match its schema", Severity::error, Recovery::proceed, Role::specific, false, {patterns_operator_schema_mismatch, 3}, {advice_operator_schema_mismatch, 4}};
 
 inline constexpr Pattern patterns_optimizer_bad_option[] = {
-  {"Invalid learning rate: {_:number}", "torch\nc10\nvalueerror\nexception raised from", "", "", {{"invalidlearningrate", 0}, {"", 0}}},
+  {"Invalid learning rate: {_:number}", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nvalueerror\nexception raised from", "", "", {{"invalidlearningrate", 0}, {"", 0}}},
   {"Invalid beta parameter at index", "", "", "", {{"invalidbeta", 0}, {"parameteratindex", 3}}},
-  {"Invalid momentum value", "torch\nc10\nvalueerror\nexception raised from", "", "", {{"invalidmomentumvalue", 0}, {"", 0}}},
+  {"Invalid momentum value", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nvalueerror\nexception raised from", "", "", {{"invalidmomentumvalue", 0}, {"", 0}}},
   {"Invalid weight_decay value", "", "", "", {{"invalidweightdecayva", 0}, {"", 0}}},
-  {"Invalid epsilon value", "torch\nc10\nvalueerror\nexception raised from", "", "", {{"invalidepsilonvalue", 4}, {"", 0}}},
+  {"Invalid epsilon value", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nvalueerror\nexception raised from", "", "", {{"invalidepsilonvalue", 4}, {"", 0}}},
   {"Nesterov momentum requires a momentum and zero dampening", "", "", "", {{"esterovmomentumrequi", 0}, {"momentumandzerodampe", 8}}},
   {"not supported between instances of 'float' and 'str'", "torch/optim", "", "", {{"ortedbetweeninstance", 5}, {"soffloatandstr", 4}}},
 };
@@ -907,8 +907,8 @@ inline constexpr Advice advice_parameter_assigned_tensor[] = {
 inline constexpr Entry entry_parameter_assigned_tensor = {"parameter-assigned-tensor", "api", "A plain tensor was assigned to a Python module's parameter", Severity::error, Recovery::proceed, Role::specific, false, {patterns_parameter_assigned_tensor, 5}, {advice_parameter_assigned_tensor, 4}};
 
 inline constexpr Pattern patterns_parameter_name_unknown[] = {
-  {"Parameter '{name:word}' is not defined", "c10\nordered_dict\nexception raised from", "", "", {{"isnotdefined", 2}, {"", 0}}},
-  {"Submodule '{name:word}' is not defined", "c10\nordered_dict\nexception raised from", "", "", {{"isnotdefined", 2}, {"", 0}}},
+  {"Parameter '{name:word}' is not defined", "c10::\n/c10/\nlibc10\nc10.dll\nordered_dict\nexception raised from", "", "", {{"isnotdefined", 2}, {"", 0}}},
+  {"Submodule '{name:word}' is not defined", "c10::\n/c10/\nlibc10\nc10.dll\nordered_dict\nexception raised from", "", "", {{"isnotdefined", 2}, {"", 0}}},
   {"is not defined Exception raised from operator[] at {_}ordered_dict.h", "", "", "", {{"isnotdefinedexce", 5}, {"raisedfromoperatorat", 0}}},
   {"Key '{name:word}' is not defined", "ordered_dict", "", "", {{"isnotdefined", 2}, {"", 0}}},
 };
@@ -944,7 +944,7 @@ inline constexpr Pattern patterns_python_argument_types[] = {
   {"expected np.ndarray (got {actual:word})", "", "", "", {{"expectednpndarraygot", 8}, {"", 0}}},
   {"argument '{argument:word}' (position {_:int}) must be tuple of Tensors, not {actual:word}", "", "", "", {{"positionmustbet", 0}, {"upleoftensorsnot", 0}}},
   {"argument '{argument:word}' must be Tensor, not {actual:word}", "", "", "", {{"mustbetensornot", 0}, {"", 0}}},
-  {"argument '{argument:word}' (position {_:int}) must be {_:word}, not {actual:word}", "torch\nc10\nexception raised from", "", "", {{"positionmustbe", 0}, {"", 0}}},
+  {"argument '{argument:word}' (position {_:int}) must be {_:word}, not {actual:word}", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"positionmustbe", 0}, {"", 0}}},
   {"argument '{argument:word}' must be torch.dtype, not {actual:word}", "", "", "", {{"mustbetorchdtypenot", 9}, {"", 0}}},
   {"argument '{argument:word}' failed to unpack the object at pos", "", "", "", {{"failedtounpack", 0}, {"theobjectatpos", 4}}},
   {"expected size to be one of int or Tuple[int]", "", "", "", {{"expectedsizetobeon", 8}, {"eofintortupleint", 0}}},
@@ -1162,7 +1162,7 @@ inline constexpr Advice advice_scheduler_resume[] = {
 inline constexpr Entry entry_scheduler_resume = {"scheduler-resume", "api", "A scheduler was resumed on a new optimizer", Severity::error, Recovery::proceed, Role::specific, false, {patterns_scheduler_resume, 1}, {advice_scheduler_resume, 3}};
 
 inline constexpr Pattern patterns_script_method_not_defined[] = {
-  {"Method '{method:word}' is not defined", "c10\ntorch\nget_method\nruntimeerror\nexception raised from", "", "", {{"isnotdefined", 2}, {"", 0}}},
+  {"Method '{method:word}' is not defined", "c10::\n/c10/\nlibc10\nc10.dll\ntorch\nget_method\nruntimeerror\nexception raised from", "", "", {{"isnotdefined", 2}, {"", 0}}},
   {"Couldn't find method: '{method:word}' on class", "", "", "", {{"couldntfindmethod", 7}, {"", 0}}},
 };
 inline constexpr Advice advice_script_method_not_defined[] = {
@@ -1377,11 +1377,11 @@ inline constexpr Entry entry_tensor_from_nested_vectors = {"tensor-from-nested-v
 
 inline constexpr Pattern patterns_tensor_not_contiguous[] = {
   {"{name:word} must be contiguous", "runtimeerror\nc10::error\nexception raised from", "ndarray", "", {{"mustbecontiguous", 6}, {"", 0}}},
-  {"must be a contiguous tensor", "runtimeerror\nc10\nexception raised from", "", "", {{"mustbeacont", 1}, {"iguoustensor", 0}}},
-  {"tensor has to be contiguous", "runtimeerror\nc10\nexception raised from", "", "", {{"ensorhastobe", 0}, {"contiguous", 0}}},
+  {"must be a contiguous tensor", "runtimeerror\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"mustbeacont", 1}, {"iguoustensor", 0}}},
+  {"tensor has to be contiguous", "runtimeerror\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"ensorhastobe", 0}, {"contiguous", 0}}},
   {"Expected contiguous tensor, but got non-contiguous tensor for", "", "", "", {{"tiguoustensorbutgotn", 0}, {"ncontiguoustensorfor", 1}}},
   {"hx is not contiguous", "rnn", "", "", {{"hxisnotcontiguous", 7}, {"", 0}}},
-  {"input is not contiguous", "runtimeerror\nc10\nexception raised from", "", "", {{"inputisnotcontiguous", 10}, {"", 0}}},
+  {"input is not contiguous", "runtimeerror\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"inputisnotcontiguous", 10}, {"", 0}}},
   {"Expected {name:word}.is_contiguous() to be true", "", "", "", {{"iscontiguo", 0}, {"ustobetrue", 0}}},
   {"is not correctly aligned", "attn_bias\nquery_ptr\nkey_ptr\nvalue_ptr", "", "", {{"isnotcorrec", 1}, {"tlyaligned", 0}}},
 };

@@ -26,7 +26,7 @@ inline constexpr Pattern patterns_argument_must_be_on_cpu[] = {
   {"RNG state must be a torch.ByteTensor", "", "", "", {{"statemustbeatorchbyt", 10}, {"", 0}}},
   {"tensor_split expected tensor_indices_or_sections to be on cpu", "", "", "", {{"plitexpectedtensorin", 0}, {"dicesorsectionstobeo", 0}}},
   {"batch_sizes should always be on CPU", "", "", "", {{"batchsizesshouldal", 8}, {"waysbeoncpu", 0}}},
-  {"must be a CPU tensor", "torch\nc10\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeacputensor", 0}, {"", 0}}},
+  {"must be a CPU tensor", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeacputensor", 0}, {"", 0}}},
 };
 inline constexpr Advice advice_argument_must_be_on_cpu[] = {
   {Part::explanation, false, "", "A few arguments steer the host's loop and not the GPU's kernel, so they must be CPU tensors even when the data is not. Sequence lengths for packing are one, and a generator's saved state is another."},
@@ -127,7 +127,7 @@ inline constexpr Pattern patterns_extension_needs_gpu_tensor[] = {
   {"Not implemented on the CPU", "runtimeerror\nc10::error\nexception raised from", "", "", {{"otimplementedonthecp", 7}, {"", 0}}},
   {"implementation for device {_:word} not found", "", "", "", {{"implementationfordev", 0}, {"", 0}}},
   {"CPU not supported", "report a bug to pytorch\n_ext-src\npointnet", "", "", {{"cpunotsupported", 0}, {"", 0}}},
-  {"must be on CUDA", "torch\nc10\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeoncuda", 0}, {"", 0}}},
+  {"must be on CUDA", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeoncuda", 0}, {"", 0}}},
 };
 inline constexpr Advice advice_extension_needs_gpu_tensor[] = {
   {Part::explanation, false, "", "This check belongs to a custom operator that exists only for CUDA."},
@@ -353,7 +353,7 @@ inline constexpr Pattern patterns_two_devices[] = {
   {"Tensors are on different GPUs", "", "", "", {{"rsareondifferentgpus", 10}, {"", 0}}},
   {"tensors must be on the same device", "runtimeerror\nc10::error\ntorch\nexception raised from", "", "", {{"ensorsmustbeonthesam", 6}, {"", 0}}},
   {"all tensors must be on devices[0]", "", "", "", {{"alltensorsmustbeonde", 4}, {"", 0}}},
-  {"Expected {condition} to be true, but got false", "could this error message\nruntimeerror\ntorch\nc10\nexception raised from", "", "contains(condition, 'device', 'is_cuda', 'is_cpu') && !contains(condition, 'size', 'dim')", {{"obetruebutgotfalse", 8}, {"", 0}}},
+  {"Expected {condition} to be true, but got false", "could this error message\nruntimeerror\ntorch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "contains(condition, 'device', 'is_cuda', 'is_cpu') && !contains(condition, 'size', 'dim')", {{"obetruebutgotfalse", 8}, {"", 0}}},
   {"Expected out tensor to have device {first:word}, but got {second:word}", "", "", "", {{"expectedouttensortoh", 2}, {"", 0}}},
   {"be on the same device", "runtimeerror\nc10::error\ntorch\nexception raised from", "scipy\njax\ntensorflow\nonnxruntime\npaddle\nmxnet\nvalueerror\ncv2.error", "", {{"beonthesamedevice", 0}, {"", 0}}},
   {"to be on same device", "runtimeerror\nc10::error\ntorch\nexception raised from", "scipy\njax\ntensorflow\nonnxruntime\npaddle\nmxnet\nvalueerror\ncv2.error", "", {{"obeonsamedevice", 0}, {"", 0}}},

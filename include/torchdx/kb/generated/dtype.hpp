@@ -357,7 +357,7 @@ inline constexpr Pattern patterns_needs_floating_point[] = {
   {"For integral input tensors, argument alpha must not be a floating point number", "", "", "", {{"forintegral", 0}, {"sargumentalphamustno", 3}}},
   {"Expected theta to have floating point type, but got", "", "", "", {{"expectedthetatoha", 5}, {"vefloatingpointtypeb", 0}}},
   {"MPS device does not support {_:word} for non-float", "", "", "", {{"fornonfloat", 0}, {"", 0}}},
-  {"must be a floating point tensor", "torch\nc10\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeafloatingpoint", 0}, {"", 0}}},
+  {"must be a floating point tensor", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeafloatingpoint", 0}, {"", 0}}},
 };
 inline constexpr Advice advice_needs_floating_point[] = {
   {Part::explanation, false, "", "mean, std, norm and the like do not promote their input, since the result would not fit its dtype."},
@@ -433,7 +433,7 @@ inline constexpr Pattern patterns_operands_dtype_mismatch[] = {
   {"Expected object of scalar type {a:word} but got scalar type {b:word} for sequence element", "", "", "", {{"xpectedobjectofscala", 10}, {"forsequenceelement", 5}}},
   {"Expected a Tensor of type {a:word} but found a type {b:word} for sequence element", "", "", "((contains(a, 'cuda') && contains(b, 'cuda')) || (!contains(a, 'cuda', 'mps', 'xpu', 'npu', 'xla', 'meta', 'mkldnn', 'sparse') && !contains(b, 'cuda', 'mps', 'xpu', 'npu', 'xla', 'meta', 'mkldnn', 'sparse')))", {{"expectedatensoroftyp", 2}, {"forsequenceelement", 5}}},
   {"should have the same type as scores", "", "", "", {{"shouldhavethesame", 2}, {"typeasscores", 2}}},
-  {"Expected {condition} to be true, but got false", "could this error message\nruntimeerror\ntorch\nc10\nexception raised from", "", "contains(condition, 'dtype', 'scalar_type') && !contains(condition, 'size', 'dim', 'device')", {{"obetruebutgotfalse", 8}, {"", 0}}},
+  {"Expected {condition} to be true, but got false", "could this error message\nruntimeerror\ntorch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "contains(condition, 'dtype', 'scalar_type') && !contains(condition, 'size', 'dim', 'device')", {{"obetruebutgotfalse", 8}, {"", 0}}},
   {"Unexpected floating ScalarType in at::autocast::prioritize", "", "", "", {{"gscalartypeinatautoc", 5}, {"astprioritize", 0}}},
   {"have the same dtype", "runtimeerror\nc10::error\ntorch\nexception raised from", "scipy\njax\ntensorflow\nonnxruntime\npaddle\nmxnet\nvalueerror\ncv2.error", "", {{"havethesamedtype", 0}, {"", 0}}},
   {"have the same scalar type", "runtimeerror\nc10::error\ntorch\nexception raised from", "scipy\njax\ntensorflow\nonnxruntime\npaddle\nmxnet\nvalueerror\ncv2.error", "", {{"havethesamescalartyp", 1}, {"", 0}}},
@@ -492,9 +492,9 @@ inline constexpr Pattern patterns_scalar_type_mismatch[] = {
   {"TypeError: expected {expected:word} (got {found:word})", "", "", "contains(expected, 'Long', 'Float', 'Double', 'Byte') && contains(found, 'Long', 'Float', 'Double', 'Byte', 'Half') && !contains(found, 'cuda')", {{"ypeerrorexpected", 3}, {"", 0}}},
   {"Tensor type mismatch, caller expects elements to be {expected:word}, while tensor contains {found:word}", "", "", "", {{"lerexpectselementsto", 9}, {"whiletensorcontains", 9}}},
   {"incoherent elt kind, {found:word} != {expected:word}", "", "", "", {{"incoherenteltkind", 0}, {"", 0}}},
-  {"must be a float tensor", "torch\nc10\nexception raised from\nruntimeerror", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeafloattensor", 0}, {"", 0}}},
-  {"must be an int tensor", "torch\nc10\nexception raised from\nruntimeerror", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeaninttensor", 0}, {"", 0}}},
-  {"must have dtype {expected:word}", "torch\nc10\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"musthavedtype", 0}, {"", 0}}},
+  {"must be a float tensor", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from\nruntimeerror", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeafloattensor", 0}, {"", 0}}},
+  {"must be an int tensor", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from\nruntimeerror", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"mustbeaninttensor", 0}, {"", 0}}},
+  {"must have dtype {expected:word}", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "valueerror\ntensorflow\nonnxruntime\npaddle\njax\ncupy\nmindspore", "", {{"musthavedtype", 0}, {"", 0}}},
   {"expected Double tensor (got {found:word} tensor)", "", "", "", {{"ecteddoubletensorgot", 0}, {"", 0}}},
   {"expected Float tensor (got {found:word} tensor)", "", "", "", {{"pectedfloattensorgot", 0}, {"", 0}}},
 };

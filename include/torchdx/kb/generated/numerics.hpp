@@ -43,7 +43,7 @@ inline constexpr Pattern patterns_decomposition_did_not_converge[] = {
   {"input tensor should not contain infs or NaNs", "", "", "", {{"ensorshouldnotcontai", 8}, {"ninfsornans", 1}}},
   {"the updating process of SBDSDC did not converge", "", "", "", {{"heupdatingprocessofs", 0}, {"bdsdcdidnotconverge", 0}}},
   {"off-diagonal elements of an intermediate tridiagonal form did not converge to zero", "symeig\ntorch\nruntimeerror", "", "", {{"offdiagonalelementso", 0}, {"fanintermediatetridi", 0}}},
-  {"MKL ERROR: Parameter {_:int} was incorrect on entry to", "torch\nc10\nexception raised from", "", "", {{"mklerrorparameterwas", 0}, {"incorrectonentryto", 0}}},
+  {"MKL ERROR: Parameter {_:int} was incorrect on entry to", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"mklerrorparameterwas", 0}, {"incorrectonentryto", 0}}},
   {"superdiagonals failed to converge", "", "", "", {{"superdiagonals", 0}, {"failedtoconverge", 0}}},
   {"The algorithm failed to converge", "torch\nruntimeerror: linalg.\nc10::", "", "", {{"healgorithm", 0}, {"failedtoconverge", 0}}},
 };

@@ -251,10 +251,10 @@ inline constexpr Entry entry_loader_internal_error = {"loader-internal-error", "
 
 inline constexpr Pattern patterns_model_file_corrupt[] = {
   {"PytorchStreamReader failed reading zip archive", "", "", "", {{"orchstreamreaderfail", 8}, {"edreadingziparchive", 9}}},
-  {"failed finding central directory", "torch\nc10\ninline_container\nexception raised from", "", "", {{"failedfindingcent", 0}, {"raldirectory", 0}}},
+  {"failed finding central directory", "torch\nc10::\n/c10/\nlibc10\nc10.dll\ninline_container\nexception raised from", "", "", {{"failedfindingcent", 0}, {"raldirectory", 0}}},
   {"PytorchStreamReader failed reading file {record:word}:", "", "", "", {{"pytorchstreamreader", 3}, {"failedreadingfile", 0}}},
   {"PytorchStreamReader failed locating file {record:word}: file not found", "", "", "!contains(record, 'constants', 'bytecode')", {{"pytorchstreamreaderf", 10}, {"ailedlocatingfile", 0}}},
-  {"Unrecognized data format", "torch\nc10\nimport.cpp\nexception raised from", "", "", {{"unrecogniz", 0}, {"eddataformat", 2}}},
+  {"Unrecognized data format", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nimport.cpp\nexception raised from", "", "", {{"unrecogniz", 0}, {"eddataformat", 2}}},
   {"file in archive is not in a subdirectory", "", "", "", {{"ileinarchiveisnotina", 0}, {"subdirectory", 0}}},
   {"hasRecord(\"version\")", "", "", "", {{"hasrecordversion", 0}, {"", 0}}},
   {"File footer has wrong record type", "", "", "", {{"filefooterha", 2}, {"swrongrecordtype", 0}}},
@@ -351,8 +351,9 @@ inline constexpr Advice advice_model_file_onnx[] = {
   {Part::fix, false, "", "Run it with an ONNX runtime, such as ONNX Runtime's Ort::Session."},
   {Part::fix, false, "", "To use LibTorch, export the original PyTorch model again, and load the result with torch::jit::load.\ntorch.jit.trace(model.eval(), example).save(\"model.pt\")"},
   {Part::related, false, "", "model-file-torchscript"},
+  {Part::related, false, "", "torchscript-export-removed"},
 };
-inline constexpr Entry entry_model_file_onnx = {"model-file-onnx", "serialization", "LibTorch cannot load ONNX models", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_onnx, 5}};
+inline constexpr Entry entry_model_file_onnx = {"model-file-onnx", "serialization", "LibTorch cannot load ONNX models", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_onnx, 6}};
 
 inline constexpr Advice advice_model_file_other_format[] = {
   {Part::headline, false, "", "LibTorch's usual model loaders do not read {{description}}"},
@@ -368,8 +369,9 @@ inline constexpr Advice advice_model_file_other_format[] = {
   {Part::fix, true, "", "Use the runtime that the format belongs to, or export the original PyTorch model for torch::jit::load.\ntorch.jit.trace(model.eval(), example).save(\"model.pt\")"},
   {Part::related, false, "", "model-file-corrupt"},
   {Part::related, false, "", "lite-model-mismatch"},
+  {Part::related, false, "", "torchscript-export-removed"},
 };
-inline constexpr Entry entry_model_file_other_format = {"model-file-other-format", "serialization", "The file is in a format that LibTorch's model loaders do not read", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_other_format, 13}};
+inline constexpr Entry entry_model_file_other_format = {"model-file-other-format", "serialization", "The file is in a format that LibTorch's model loaders do not read", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_other_format, 14}};
 
 inline constexpr Advice advice_model_file_pickled_objects[] = {
   {Part::headline, false, "", "C++ cannot load this: it names Python classes, and does not hold their code"},
@@ -379,8 +381,9 @@ inline constexpr Advice advice_model_file_pickled_objects[] = {
   {Part::related, false, "", "not-torchscript-file"},
   {Part::related, false, "", "pickled-class-missing"},
   {Part::related, false, "", "weights-only-load"},
+  {Part::related, false, "", "torchscript-export-removed"},
 };
-inline constexpr Entry entry_model_file_pickled_objects = {"model-file-pickled-objects", "serialization", "A pickled Python model loads only in Python", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_pickled_objects, 7}};
+inline constexpr Entry entry_model_file_pickled_objects = {"model-file-pickled-objects", "serialization", "A pickled Python model loads only in Python", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_pickled_objects, 8}};
 
 inline constexpr Advice advice_model_file_pt2[] = {
   {Part::explanation, false, "", "torch.export.save and AOTInductor both write .pt2 archives. The first holds a graph, the second machine code for one kind of machine and one LibTorch release. torch::jit::load reads neither."},
@@ -398,8 +401,9 @@ inline constexpr Advice advice_model_file_safetensors[] = {
   {Part::fix, false, "", "To run the model from C++, rebuild it in Python, export it, and load the result with torch::jit::load.\nmodel.load_state_dict(safetensors.torch.load_file(\"model.safetensors\"))\ntorch.jit.trace(model.eval(), example).save(\"model.pt\")"},
   {Part::fix, false, "", "For the tensors alone, convert it to a file that torch::pickle_load reads.\ntorch.save(dict(safetensors.torch.load_file(\"model.safetensors\")), \"tensors.pt\")"},
   {Part::related, false, "", "model-file-state-dict"},
+  {Part::related, false, "", "torchscript-export-removed"},
 };
-inline constexpr Entry entry_model_file_safetensors = {"model-file-safetensors", "serialization", "LibTorch has no reader for safetensors", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_safetensors, 5}};
+inline constexpr Entry entry_model_file_safetensors = {"model-file-safetensors", "serialization", "LibTorch has no reader for safetensors", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_safetensors, 6}};
 
 inline constexpr Advice advice_model_file_state_dict[] = {
   {Part::headline, false, "", "C++ cannot load this as it is: it has no code, and {{obstacle}} stops torch::pickle_load"},
@@ -414,8 +418,9 @@ inline constexpr Advice advice_model_file_state_dict[] = {
   {Part::myth, false, "", "Renaming .pth to .pt: no loader looks at the name."},
   {Part::related, false, "", "not-torchscript-file"},
   {Part::related, false, "", "state-dict-keys"},
+  {Part::related, false, "", "torchscript-export-removed"},
 };
-inline constexpr Entry entry_model_file_state_dict = {"model-file-state-dict", "serialization", "A torch.save file holds tensors, and no model that C++ could run", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_state_dict, 12}};
+inline constexpr Entry entry_model_file_state_dict = {"model-file-state-dict", "serialization", "A torch.save file holds tensors, and no model that C++ could run", Severity::warning, Recovery::proceed, Role::specific, false, {}, {advice_model_file_state_dict, 13}};
 
 inline constexpr Advice advice_model_file_torchscript[] = {
   {Part::headline, false, "", "load it with torch::jit::load"},
@@ -600,7 +605,7 @@ inline constexpr Pattern patterns_onnx_unsupported_op[] = {
   {"Unsupported FX nodes", "", "", "", {{"unsupportedfxnodes", 8}, {"", 0}}},
   {"Unsupported ONNX opset version", "", "", "", {{"unsupportedonn", 4}, {"xopsetversion", 0}}},
   {"torch.onnx.errors.SymbolicValueError", "", "", "", {{"orchonnxerrorssy", 0}, {"mbolicvalueerror", 0}}},
-  {"No Op registered for {op:word} with domain_version", "torch\nc10\nexception raised from", "", "", {{"oopregisteredf", 0}, {"withdomainversion", 0}}},
+  {"No Op registered for {op:word} with domain_version", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"oopregisteredf", 0}, {"withdomainversion", 0}}},
   {"is an unexpected tensor scalar type", "", "", "", {{"isanunexpecte", 0}, {"dtensorscalartype", 3}}},
   {"op does not forward tuples", "", "", "", {{"opdoesnotforwardtupl", 10}, {"", 0}}},
   {"op that does not forward tuples", "", "", "", {{"opthatdoesn", 0}, {"otforwardtuples", 3}}},
@@ -685,7 +690,7 @@ inline constexpr Advice advice_python_2_checkpoint[] = {
 inline constexpr Entry entry_python_2_checkpoint = {"python-2-checkpoint", "serialization", "The checkpoint was pickled by Python 2", Severity::error, Recovery::proceed, Role::specific, false, {patterns_python_2_checkpoint, 2}, {advice_python_2_checkpoint, 4}};
 
 inline constexpr Pattern patterns_save_path_unwritable[] = {
-  {"Parent directory {folder:word} does not exist", "runtimeerror\ntorch\nc10\ninline_container\nexception raised from", "", "", {{"parentdire", 0}, {"doesnotexist", 2}}},
+  {"Parent directory {folder:word} does not exist", "runtimeerror\ntorch\nc10::\n/c10/\nlibc10\nc10.dll\ninline_container\nexception raised from", "", "", {{"parentdire", 0}, {"doesnotexist", 2}}},
   {"File {_:word} cannot be opened", "inline_container\nserialization.py\npytorchfilewriter", "", "", {{"cannotbeopened", 4}, {"", 0}}},
   {"open file failed with strerror", "", "", "", {{"openfilefail", 0}, {"edwithstrerror", 0}}},
   {"PytorchStreamWriter failed opening archive", "", "", "", {{"ytorchstreamwriterfa", 10}, {"iledopeningarchive", 0}}},
@@ -799,10 +804,10 @@ inline constexpr Pattern patterns_script_missing_attribute[] = {
   {"Module '{_:word}' has no attribute '{name:word}'", "- here\nerrorreport\nruntimeerror", "attributeerror", "", {{"hasnoattribute", 0}, {"", 0}}},
   {"Tried to set nonexistent attribute: {name:word}", "", "", "", {{"riedtosetnone", 3}, {"xistentattribute", 0}}},
   {"This attribute exists on the Python module, but we failed to convert Python type", "", "", "", {{"hisattributeexistso", 9}, {"butwefailedtoconvert", 0}}},
-  {"does not have a field with name '{name:word}'", "torch\nc10\nexception raised from", "", "", {{"doesnothaveafi", 4}, {"eldwithname", 0}}},
+  {"does not have a field with name '{name:word}'", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"doesnothaveafi", 4}, {"eldwithname", 0}}},
   {"'RecursiveScriptModule' object has no attribute '{name:word}'", "", "", "", {{"ecursivescri", 0}, {"ptmoduleobjecthasnoa", 8}}},
   {"object has no attribute {name:word}", "--- here\n\342\200\224 here\nerrorreport", "", "", {{"objecthasnoattribute", 0}, {"", 0}}},
-  {"does not have an attribute with name '{_:word}'", "torch\nc10\nexception raised from", "", "", {{"doesnothaveanatt", 5}, {"ributewithname", 0}}},
+  {"does not have an attribute with name '{_:word}'", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nexception raised from", "", "", {{"doesnothaveanatt", 5}, {"ributewithname", 0}}},
   {"Tried to lookup unknown attribute on class", "", "", "", {{"riedtolookupunknow", 0}, {"nattributeonclass", 7}}},
   {"is defined as a class attribute which currently is not supported", "", "", "", {{"isdefinedasaclass", 4}, {"ributewhichcurrently", 10}}},
   {"Tried to access to nonexistent attribute {_:word}", "", "", "", {{"riedtoaccesstonon", 0}, {"existentattribute", 0}}},
@@ -1011,7 +1016,7 @@ inline constexpr Pattern patterns_script_value_misused[] = {
   {"Output annotation element type and runtime tensor element type must match for tolist()", "", "", "", {{"peandruntimetensorel", 0}, {"pemustmatchfortolist", 10}}},
   {"Output annotation list dimension and runtime tensor dimension must match for tolist()", "", "", "", {{"ationlistdimensionan", 2}, {"onmustmatchfortolist", 10}}},
   {"Expected type hint for result of tolist()", "", "", "", {{"xpectedtypehintforre", 10}, {"sultoftolist", 0}}},
-  {"Cannot create dict for key type", "- here\ntorch\nc10\ntensor", "", "", {{"nnotcreatedictforkey", 0}, {"", 0}}},
+  {"Cannot create dict for key type", "- here\ntorch\nc10::\n/c10/\nlibc10\nc10.dll\ntensor", "", "", {{"nnotcreatedictforkey", 0}, {"", 0}}},
   {"Dicts may only contain homogeneous keys", "", "", "", {{"dictsmayonlycontai", 4}, {"nhomogeneouskeys", 0}}},
   {"all inputs of range must be ints, found", "", "", "", {{"allinputsofran", 4}, {"gemustbeintsfound", 0}}},
   {"Tuple index out of range. Tuple is length", "", "", "", {{"upleindexoutofra", 6}, {"ngetupleislength", 0}}},
