@@ -17,7 +17,7 @@
 #include <torchdx/detail/libtorch/version.hpp>
 
 // The interfaces of a backend changed with each release from 2.0 to 2.5.
-#define TORCHDX_HAS_FAKE_DEVICE (!TORCHDX_TORCH_AT_LEAST(2, 0) || TORCHDX_TORCH_AT_LEAST(2, 6))
+#define TORCHDX_HAS_FAKE_DEVICE (TORCH_VERSION_MAJOR < 2 || TORCHDX_TORCH_AT_LEAST(2, 6))
 
 namespace torchdx::test {
 
