@@ -62,7 +62,7 @@ const Rows memory_rows([](const Bench& bench) {
   compare_stepping<MemoryTracker>(bench, "MemoryTracker, training step", training, 3, 1000);
   compare_leaking(bench, training);
   Training deep(bench.device, 40);
-  compare_stepping<MemoryTracker>(bench, "MemoryTracker, training step of ten times the layers", deep, 1, 9);
+  compare_stepping<MemoryTracker>(bench, "MemoryTracker, training step of ten times the layers", deep, 1, 21);
   compare_run_lengths(bench);
   compare_stepping<StepTimer>(bench, "StepTimer, training step", training, 9, 21);
 });

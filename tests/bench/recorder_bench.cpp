@@ -99,7 +99,7 @@ const Rows recorder_rows([](const Bench& bench) {
         const Recorder recorder(deep.model);
         return deep_step();
       },
-      9);
+      21);
 });
 
 }  // namespace

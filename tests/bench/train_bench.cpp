@@ -26,7 +26,7 @@ void compare_monitor(const Bench& bench, const std::string& name, int layers, in
 
 const Rows train_rows([](const Bench& bench) {
   compare_monitor(bench, "GradMonitor, every training step", 4, 1000);
-  compare_monitor(bench, "GradMonitor, ten times the layers", 40, 5);
+  compare_monitor(bench, "GradMonitor, ten times the layers", 40, 21);
 
   Training training(bench.device);
   const auto bare = [&] { return bench.time([&] { training.step(); }); };
