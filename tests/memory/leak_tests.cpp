@@ -272,6 +272,7 @@ TEST_CASE("a process that grows without tensors is reported as such") {
   auto* memory = static_cast<char*>(
       mmap(nullptr, 50 * chunk, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   madvise(memory, 50 * chunk, MADV_NOHUGEPAGE);
+  malloc_trim(0);  // Else malloc may give back what earlier tests freed in mid-run, and hide the growth.
   Training training;
   SUBCASE("steadily") {
     const Report report = training.run([&](int i) {
@@ -282,6 +283,13 @@ TEST_CASE("a process that grows without tensors is reported as such") {
     CHECK(figure(report.findings[0], "bytes_per_step") == doctest::Approx(chunk).epsilon(0.2));
     CHECK_CONTAINS(to_text(report), "oneDNN");
     CHECK_CONTAINS(to_text(report), "arenas");
+  }
+  SUBCASE("later, if some memory is given back on the way") {
+    const auto body = [&](int i) {
+      std::memset(memory + i * chunk / 2, 1, chunk / 2);
+      if (i == 22) madvise(memory, 5 * chunk, MADV_DONTNEED);
+    };
+    CHECK(ids(training.run(body, 100)) == "process-memory-grows");
   }
   SUBCASE("until it levels off, and no longer once it is given back") {
     training.run([&](int i) { std::memset(memory + i * chunk, 1, chunk); });
