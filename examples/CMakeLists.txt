@@ -17,6 +17,6 @@ set_tests_properties(example_diagnostics PROPERTIES PASS_REGULAR_EXPRESSION "sqr
 set_tests_properties(example_minilm PROPERTIES WORKING_DIRECTORY ${port_files} FIXTURES_REQUIRED port_files)
 if(has_cuda)
   set_tests_properties(example_gpu_assert PROPERTIES PASS_REGULAR_EXPRESSION "words has 50 rows but was given index 50")
-  set_tests_properties(example_gpu_memory PROPERTIES RESOURCE_LOCK gpu
+  set_tests_properties(example_gpu_memory PROPERTIES RUN_SERIAL ${shares_gpu}
     PASS_REGULAR_EXPRESSION "memory-keeps-growing.*cuda-out-of-memory")
 endif()

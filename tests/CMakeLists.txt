@@ -50,7 +50,7 @@ if(TORCHDX_WITH_LIBTORCH)
   foreach(area kb trace check train memory detectors diagnostics env port harm gpu)
     add_test_area(${area} LIBTORCH)
   endforeach()
-  if(TORCHDX_HAS_WATCH AND (TORCHDX_BUILD_TOOLS OR TORCHDX_MOCK_CUDA))
+  if(TORCHDX_HAS_WATCH AND (TORCHDX_BUILD_TOOLS OR has_cuda))
     add_test_area(watch)
   endif()
   # A sanitizer would stop its bugs before watch sees them.

@@ -12,6 +12,7 @@ namespace torchdx::test {
 /// Runs a Bash command in `folder`, with the built program on its PATH as `torchdx`.
 inline Outcome in_folder(const ScratchFolder& folder, const std::string& command) {
   const std::filesystem::path program = setting("TORCHDX_PROGRAM");
+  REQUIRE_MESSAGE(std::filesystem::exists(program), "TORCHDX_PROGRAM names no program");
   return shell("PATH=" + word(program.parent_path()) + ":$PATH; unset NO_COLOR; cd " + word(folder.path()) +
                "\n" + command);
 }

@@ -9,6 +9,10 @@ namespace torchdx::test {
 
 inline doctest::skip on_gpu() { return doctest::skip(!torch::cuda::is_available()); }
 inline doctest::skip on_two_gpus() { return doctest::skip(torch::cuda::device_count() < 2); }
+/// For what the mock lacks: timing, cuDNN and fused attention.
+inline doctest::skip on_real_gpu() {
+  return doctest::skip(!torch::cuda::is_available() || mock_counter() != nullptr);
+}
 /// For a state that a real GPU cannot be put in.
 inline doctest::skip on_mock() { return doctest::skip(mock_counter() == nullptr); }
 

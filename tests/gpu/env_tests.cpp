@@ -1,3 +1,7 @@
+#include <torch/csrc/distributed/c10d/HashStore.hpp>
+
+#include <future>
+
 #include <gpu/cuda.hpp>
 #include <torchdx/dist/compare_ranks.hpp>
 #include <torchdx/dist/detail/checksum.hpp>
@@ -47,6 +51,21 @@ TEST_CASE("self_test passes on every GPU" * on_gpu()) {
 TEST_CASE("a checksum is the same on the GPU and the CPU" * on_gpu()) {
   const at::Tensor values = torch::arange(12.0).reshape({3, 4}).t();
   CHECK(detail::ranks::checksum(values.cuda()) == detail::ranks::checksum(values));
+}
+
+TEST_CASE("ranks whose weights differ on the GPU are told apart" * on_gpu()) {
+  const auto compare = [](double nudge) {
+    const auto store = c10::make_intrusive<c10d::HashStore>();
+    const Tagging first;
+    const Tagging second;
+    second.model.fc[1]->bias.data()[3] += nudge;
+    auto other = std::async(std::launch::async, [&] { return compare_ranks(*store, 1, 2, second.model); });
+    Report report = compare_ranks(*store, 0, 2, first.model);
+    CHECK(ids(other.get()) == ids(report));
+    return report;
+  };
+  CHECK(ids(compare(0)) == "");
+  CHECK_CONTAINS(only(compare(1e-6), "ranks-diverge").headline, "fc2.bias");
 }
 
 }  // namespace torchdx::test::gpu_environment

@@ -2,7 +2,7 @@
 
 #include <torchdx/trace/recorder.hpp>
 
-#include "cnn.hpp"
+#include "ports.hpp"
 
 namespace port_tests {
 

@@ -2,7 +2,7 @@
 
 #include <minilm/bert.hpp>
 
-#include "cnn.hpp"
+#include "ports.hpp"
 
 namespace port_tests {
 namespace {

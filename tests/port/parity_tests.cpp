@@ -1,4 +1,4 @@
-#include "cnn.hpp"
+#include "ports.hpp"
 
 namespace port_tests {
 
@@ -18,22 +18,12 @@ TEST_CASE("a right port has no finding, in any precision, layout or mode of auto
 }
 
 TEST_CASE("LibTorch's own composite layers agree with Python's" * needs("standard.reference")) {
-  nn::Module model;
-  nn::LSTM lstm = model.register_module("lstm", nn::LSTM(nn::LSTMOptions(8, 8).num_layers(2)));
-  auto encoder = model.register_module(
-      "encoder", nn::TransformerEncoderLayer(nn::TransformerEncoderLayerOptions(8, 2).dim_feedforward(16)));
-  nn::GroupNorm norm = model.register_module("norm", nn::GroupNorm(2, 8));
-  load_weights(model, file("standard.pth"));
-  const auto compare = [&] {
-    const Parity parity(model, file("standard.reference"));
-    norm(encoder->forward(std::get<0>(lstm(parity.inputs()[0]))).permute({1, 2, 0}));
-    return parity.report();
-  };
-  only(compare(), "parity-train-mode");
+  Standard model;
+  only(model.compare(), "parity-train-mode");
   model.eval();
-  CHECK_AGREES(compare());
-  encoder->linear2->bias.data().zero_();
-  CHECK_NAMES(compare(), "parity-weight-differs", "encoder.linear2.bias");
+  CHECK_AGREES(model.compare());
+  model.encoder->linear2->bias.data().zero_();
+  CHECK_NAMES(model.compare(), "parity-weight-differs", "encoder.linear2.bias");
 }
 
 TEST_CASE("TorchScript is compared too, and what is folded is said to be" * needs("standard.reference")) {

@@ -22,6 +22,9 @@ endif()
 
 if(TARGET torch_cuda)
   set(has_cuda ON CACHE INTERNAL "")
+  # A test that fills the GPU runs alone, but on the mock, where each has GPUs of its own.
+  string(COMPARE EQUAL "${TORCHDX_MOCK_CUDA}" "" shares_gpu)
+  set(shares_gpu ${shares_gpu} CACHE INTERNAL "")
 endif()
 
 if(Torch_VERSION VERSION_GREATER_EQUAL 2.13)

@@ -88,14 +88,5 @@ TEST_CASE("watch reports a child's crash that its parent ignores") {
   CHECK(run.place() == at("null pointer"));
 }
 
-TEST_CASE("watch names a read of device memory" * doctest::test_suite("gpu") * doctest::skip()) {
-  const Watched run("-- linked_host reads-device");
-  run.only("crash-segfault");
-  CHECK_CONTAINS(run.headline(), "device memory");
-  CHECK(run.place() == at("device read"));
-  CHECK(run.notes() == "[]");
-  CHECK_LACKS(Watched("-- linked_host reads-guard-page").headline(), "device memory");
-}
-
 }  // namespace
 }  // namespace torchdx::test

@@ -23,7 +23,7 @@ target_compile_features(watch_tests PRIVATE cxx_std_20)
 # It starts first, since it compiles the agent.
 set_tests_properties(watch PROPERTIES COST 1000)
 
-if(TORCHDX_MOCK_CUDA)
+if(has_cuda)
   add_test(NAME gpu_watch COMMAND watch_tests --no-skip --test-suite=gpu)
   set_tests_properties(gpu_watch PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 900 COST 1000)
   add_dependencies(gpu_programs watch_tests)

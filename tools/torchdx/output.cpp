@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <system_error>
 
+#include <torchdx/detail/os/system_facts.hpp>
 #include <torchdx/os/streams.hpp>
 #include <torchdx/output.hpp>
 
@@ -11,11 +11,6 @@ namespace torchdx::cli {
 namespace {
 
 constexpr std::size_t widest_prose = 110;
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 }  // namespace
 
@@ -33,7 +28,8 @@ TextStyle text_style(std::FILE* stream) {
   TextStyle style;
   const std::optional<Terminal> terminal = terminal_of(stream);
   if (!terminal) return style;
-  style.colour = terminal->takes_colours && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+  style.colour = terminal->takes_colours && detail::environment_variable("NO_COLOR").empty() &&
+                 detail::environment_variable("TERM") != "dumb";
   style.width = std::min(terminal->columns, widest_prose);
   return style;
 }

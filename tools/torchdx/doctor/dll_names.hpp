@@ -4,7 +4,7 @@
 
 #include <torchdx/compat/fingerprint.hpp>
 #include <torchdx/doctor/binary.hpp>
-#include <torchdx/doctor/this_system.hpp>
+#include <torchdx/os/this_system.hpp>
 
 namespace torchdx::cli {
 

@@ -10,8 +10,8 @@
 #include <torchdx/doctor/load_faults.hpp>
 #include <torchdx/doctor/machine.hpp>
 #include <torchdx/doctor/symbols.hpp>
-#include <torchdx/doctor/this_system.hpp>
 #include <torchdx/kb/finding_of.hpp>
+#include <torchdx/os/this_system.hpp>
 #include <torchdx/output.hpp>
 
 namespace torchdx::cli {

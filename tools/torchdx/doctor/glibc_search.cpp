@@ -1,6 +1,6 @@
 #include <torchdx/detail/os/helper_program.hpp>
 #include <torchdx/doctor/library_search.hpp>
-#include <torchdx/doctor/this_system.hpp>
+#include <torchdx/os/this_system.hpp>
 
 namespace torchdx::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <torchdx/doctor/dll_names.hpp>
 #include <torchdx/doctor/installation.hpp>
 #include <torchdx/doctor/symbols.hpp>
-#include <torchdx/doctor/this_system.hpp>
+#include <torchdx/os/this_system.hpp>
 
 namespace torchdx::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <torchdx/detail/base/escape.hpp>
 #include <torchdx/detail/os/helper_program.hpp>
 #include <torchdx/doctor/machine.hpp>
-#include <torchdx/doctor/this_system.hpp>
+#include <torchdx/os/this_system.hpp>
 
 namespace torchdx::cli {
 namespace {

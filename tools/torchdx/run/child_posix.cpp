@@ -11,7 +11,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include <torchdx/detail/os/system_facts.hpp>
+#include <torchdx/os/this_system.hpp>
 #include <torchdx/output.hpp>
 #include <torchdx/run/channel_posix.hpp>
 
@@ -153,9 +153,9 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 }
 
 std::filesystem::path find_program(const std::string& name) {
-  const std::string path = detail::contains(name, "/") ? "." : detail::environment_variable("PATH");
-  for (const std::string_view folder : detail::split(path, ':')) {
-    std::filesystem::path file = std::filesystem::path(folder) / name;
+  using Folders = std::vector<std::filesystem::path>;
+  for (const auto& folder : detail::contains(name, "/") ? Folders{"."} : folders_in_variable("PATH")) {
+    std::filesystem::path file = folder / name;
     if (std::error_code absent; is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0) return file;
   }
   return {};

@@ -6,6 +6,7 @@
 
 #include <torchdx/explain/merged_report.hpp>
 #include <torchdx/os/streams.hpp>
+#include <torchdx/os/this_system.hpp>
 #include <torchdx/run/job.hpp>
 #include <torchdx/run/look.hpp>
 
@@ -84,9 +85,11 @@ int Job::run(const Child& child, const std::function<void(Report&, Ending)>& com
   const bool failed = ending.failed();
   Report report = merged_report({{"", report_on(err_, failed)}, {"", report_on(out_, failed)}}, entries());
   if (complete) complete(report, ending);
-  if (const std::optional<Death> death = death_of(ending)) add_death(report, *death);
+  const std::optional<Death> death = death_of(ending);
+  if (death) add_death(report, *death);
   try {
-    if (failed) look_at_files(report, command_, output_);
+    if (on_windows && death) look_at_program(report, command_[0], *death);
+    if (!on_windows && failed) look_at_files(report, command_, output_);
   } catch (const std::exception& error) {
     print_error(std::string("the files could not be checked: ") + error.what());
   }

@@ -4,7 +4,6 @@
 #include <torchdx/detail/base/escape.hpp>
 #include <torchdx/doctor/examine_pe.hpp>
 #include <torchdx/doctor/symbol_search.hpp>
-#include <torchdx/doctor/this_system.hpp>
 #include <torchdx/run/child.hpp>
 #include <torchdx/run/first_cause.hpp>
 #include <torchdx/run/look.hpp>
@@ -132,22 +131,20 @@ void replace(Finding& told, Finding seen) {
   kb::take_advice(told, std::move(seen));
 }
 
-/// A Windows program dies without a word, so its own files are all there is to go by.
-void look_at_program(std::vector<Finding>& findings, const fs::path& program) {
-  const auto died = std::find_if(findings.begin(), findings.end(),
-                                 [](const Finding& finding) { return finding.values.count("status") != 0; });
-  if (died == findings.end()) return;
-  std::optional<Finding> fault = why_it_did_not_start(program);
+}  // namespace
+
+void look_at_program(Report& report, const std::string& program, const Death& death) {
+  const auto died = std::find_if(report.findings.begin(), report.findings.end(),
+                                 [&](const Finding& finding) { return finding.id == death.entry.id; });
+  if (died == report.findings.end()) return;
+  std::optional<Finding> fault = why_it_did_not_start(find_program(program));
   if (!fault || (!fails_to_load(*died) && fault->id != kb::entry_msvc_debug_release_mix.id)) return;
   for (std::string& note : died->evidence.notes) fault->evidence.notes.push_back(std::move(note));
   *died = std::move(*fault);
 }
 
-}  // namespace
-
 void look_at_files(Report& report, const std::vector<std::string>& command, std::string output) {
   std::vector<Finding>& findings = report.findings;
-  if (on_windows) return look_at_program(findings, find_program(command[0]));
   auto told = std::find_if(findings.begin(), findings.end(), lacks_symbol);
   if (told == findings.end()) told = std::find_if(findings.begin(), findings.end(), fails_to_load);
   if (told == findings.end()) return;

@@ -20,7 +20,8 @@ inline void keep_details(const Call& call) {
   });
   std::size_t numbers = 0;
   for (const c10::IValue& input : call.inputs) {
-    const c10::IValue& value = input.isIntList() && !input.toListRef().empty() ? input.toListRef()[0] : input;
+    const c10::IValue& value =
+        input.isIntList() && !input.toListRef().empty() ? *input.toListRef().begin() : input;
     if (value.isBool()) details.last_flag = value.toBool();
     if (numbers == 2 || (!value.isInt() && !value.isDouble())) continue;
     details.numbers[numbers++] =

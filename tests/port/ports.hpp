@@ -1,6 +1,6 @@
 #pragma once
 
-// A port of write_references.py's Cnn, in which one mistake can be planted.
+// Ports of write_references.py's models. In Cnn one mistake can be planted.
 
 #include "files.hpp"
 
@@ -43,6 +43,22 @@ struct Cnn : nn::Module {
   nn::Linear fc2 = register_module("fc2", nn::Linear(16, 16));
   nn::Linear fc3 = register_module("fc3", nn::Linear(16, 16));
   nn::Linear head = register_module("head", nn::Linear(16, 5));
+};
+
+struct Standard : nn::Module {
+  Standard() { load_weights(*this, file("standard.pth")); }
+
+  Report compare() {
+    const Parity parity(*this, file("standard.reference"));
+    const torch::Tensor input = parity.inputs()[0].to(norm->weight.device());
+    norm(encoder->forward(std::get<0>(lstm(input))).permute({1, 2, 0}));
+    return parity.report();
+  }
+
+  nn::LSTM lstm = register_module("lstm", nn::LSTM(nn::LSTMOptions(8, 8).num_layers(2)));
+  nn::TransformerEncoderLayer encoder = register_module(
+      "encoder", nn::TransformerEncoderLayer(nn::TransformerEncoderLayerOptions(8, 2).dim_feedforward(16)));
+  nn::GroupNorm norm = register_module("norm", nn::GroupNorm(2, 8));
 };
 
 /// Two images, as a decoder gives them.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The system that doctor itself runs on, which need not be that of the files it examines.
+// The system that the program itself runs on, which need not be that of the files it examines.
 
 #include <algorithm>
 #include <filesystem>
@@ -25,12 +25,12 @@ inline std::filesystem::path path_in_variable(const char* name) {
   return path_from(detail::environment_variable(name));
 }
 
-/// The folders in a variable such as PATH.
+/// The folders in a variable such as PATH. Off Windows an empty item is the current folder.
 inline std::vector<std::filesystem::path> folders_in_variable(const char* name) {
   const std::string list = detail::environment_variable(name);
   std::vector<std::filesystem::path> folders;
   for (const std::string_view folder : detail::split(list, on_windows ? ';' : ':')) {
-    if (!folder.empty()) folders.push_back(path_from(folder));
+    if (!(on_windows ? folder : list).empty()) folders.push_back(path_from(folder.empty() ? "." : folder));
   }
   return folders;
 }
