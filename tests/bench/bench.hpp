@@ -13,12 +13,12 @@ namespace torchdx::bench {
 /// One training step of a `TransformerEncoder`: width 128, 4 heads, feed-forward 512, input `[32, 8, 128]`,
 /// SGD.
 struct Training {
-  explicit Training(torch::Device device, int layers = 4)
+  explicit Training(torch::Device device, int layers = 4, std::int64_t batch = 8)
       : model(torch::nn::TransformerEncoderLayer(
                   torch::nn::TransformerEncoderLayerOptions(128, 4).dim_feedforward(512)),
               layers),
-        input(torch::randn({32, 8, 128}, device)),
-        target(torch::randn({32, 8, 128}, device)),
+        input(torch::randn({32, batch, 128}, device)),
+        target(torch::randn({32, batch, 128}, device)),
         optimizer((model->to(device), model->parameters()), 0.01) {}
 
   void step() {

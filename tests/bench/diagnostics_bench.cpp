@@ -9,11 +9,10 @@ namespace {
 
 /// One object lives through all the pairs. The bare side trains a twin, with operator callbacks switched off
 /// and LibTorch's own allocator back in place.
-void compare_diagnostics(const Bench& bench) {
-  const std::string name = "Diagnostics, training step after 100 steps";
+void compare_diagnostics(const Bench& bench, const std::string& name, std::int64_t batch) {
   if (!bench.wanted(name)) return;
-  Training twin(bench.device);
-  Training watched(bench.device);
+  Training twin(bench.device, 4, batch);
+  Training watched(bench.device, 4, batch);
   Diagnostics diagnostics(watched.model, watched.optimizer);
   const auto watched_step = [&] {
     watched.step();
@@ -66,7 +65,9 @@ double watch_models(const Bench& bench, int count) {
 }
 
 const Rows diagnostics_rows([](const Bench& bench) {
-  compare_diagnostics(bench);
+  compare_diagnostics(bench, "Diagnostics, training step after 100 steps", 8);
+  if (bench.device.is_cuda())
+    compare_diagnostics(bench, "Diagnostics, training step that keeps the GPU busy", 4096);
   bench.compare(
       "explain in a storm of bad requests, to what()", [] { return storm(1, false); },
       [] { return storm(1, true); }, 15);

@@ -45,6 +45,27 @@ TEST_CASE("every sample gives its entry in logs as people have them") {
   }
 }
 
+TEST_CASE("what CUDA says after a kernel's assertion is its consequence") {
+  const std::string kernel = "Indexing.cu:1515: Assertion `srcIndex < srcSelectDimSize` failed.\n";
+  const std::string assertion = "torch.AcceleratorError: CUDA error: device-side assert triggered\n";
+  const std::string cublas =
+      "RuntimeError: CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`\n";
+  const std::string other = "RuntimeError: " + std::string(matmul_message) + "\n";
+  const auto chain = [](const std::string& log) {
+    std::vector<std::string> links;
+    for (const Finding& finding : explain(log).findings)
+      links.push_back(finding.caused_by.empty() ? finding.id : finding.caused_by + ">" + finding.id);
+    return detail::join(links, " ");
+  };
+  CHECK(chain(kernel + other + assertion) ==
+        "embedding-index-out-of-range embedding-index-out-of-range>device-side-assert matmul-inner-dims");
+  CHECK(chain(cublas + assertion) == "device-side-assert device-side-assert>cublas-not-initialized");
+  CHECK(chain(cublas + assertion + kernel) ==
+        "embedding-index-out-of-range embedding-index-out-of-range>cublas-not-initialized "
+        "embedding-index-out-of-range>device-side-assert");
+  CHECK(chain(other + cublas) == "matmul-inner-dims cublas-not-initialized");
+}
+
 TEST_CASE("each kind of log gives the clean message's values, also deep in a long log") {
   const std::string before = healthy_log(scanner_block + 5000);
   const Finding clean = explain(matmul_message).findings.at(0);

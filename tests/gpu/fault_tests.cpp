@@ -97,6 +97,28 @@ TEST_CASE("after a fault every tool steps, reports and ends in silence" * on_gpu
   CHECK_QUIET(trap);
 }
 
+TEST_CASE("a report at exit leaves the GPU alone, and has what came back before" * on_gpu()) {
+  if (const std::optional<Outcome> outcome = rerun_alone()) {
+    CHECK_CONTAINS(outcome->out, "at exit: nan-from-operator, 0 commands");
+    return;
+  }
+  static auto* const run = new Tagging;
+  static auto* const diagnostics = new Diagnostics(run->model, run->optimizer);
+  static auto* const trap = new NanTrap;
+  train(*run, *diagnostics, 10);
+  run->model.forward(run->tokens).log().cpu();
+  run->step();
+  std::atexit([] {
+    std::string found;
+    const MockCudaCounts used = costs([&] {
+      diagnostics->report();
+      found = ids(trap->report());
+    });
+    std::cout << "at exit: " << found << ", " << used.waits + used.launches + used.copies_to_host
+              << " commands\n";
+  });
+}
+
 TEST_CASE("an error in backward on the GPU's own thread has the line of backward()" * on_gpu()) {
   Tagging run;
   const Recorder recorder(run.model);

@@ -12,5 +12,7 @@ set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
 target_link_libraries(mock_nvml PRIVATE mock_driver)
 
 add_library(mock_operators SHARED operators/operators.cpp)
+# By this name, watch counts the exceptions that stay inside it as LibTorch's own.
+set_target_properties(mock_operators PROPERTIES OUTPUT_NAME torch_cuda_mock)
 target_compile_options(mock_operators PRIVATE -O0)
 target_link_libraries(mock_operators PRIVATE torch_cuda)

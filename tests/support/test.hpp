@@ -13,6 +13,7 @@
 // Under clang 22 doctest numbers its cases by line, and those of two files in one unit would clash.
 #define DOCTEST_COUNTER __COUNTER__
 #include <doctest/doctest.h>
+#include <ftw.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -115,8 +116,9 @@ class ScratchFolder {
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
+    // The wheel of PyTorch 2.11 exports a std::filesystem::remove_all that crashes.
+    const auto remove = [](const char* path, const struct stat*, int, FTW*) { return std::remove(path); };
+    nftw(path_.c_str(), remove, 16, FTW_DEPTH | FTW_PHYS);
   }
 
   const std::filesystem::path& path() const { return path_; }

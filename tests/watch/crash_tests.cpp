@@ -63,6 +63,25 @@ TEST_CASE("watch blames two OpenMP runtimes only for a crash in one of them") {
   CHECK_CONTAINS(Watched(program + "-").cause(), "null pointer");
 }
 
+TEST_CASE("a crash in LibTorch's copy of std::filesystem is not the caller's") {
+  const ScratchFolder folder;
+  folder.write("copy.cpp", R"(
+    namespace std::filesystem { int remove_all() { void (*volatile absent)() = nullptr; absent(); return 1; } }
+    namespace torch { int load() { return 1 + std::filesystem::remove_all(); } })");
+  folder.write("app.cpp", R"(
+    namespace std::filesystem { int remove_all(); }
+    namespace torch { int load(); }
+    int main(int argc, char**) { return argc == 1 ? std::filesystem::remove_all() : torch::load(); })");
+  REQUIRE(in_folder(folder,
+                    "c++ -std=c++17 -shared -fPIC copy.cpp -o libtorch.so && c++ -std=c++17 app.cpp "
+                    "$PWD/libtorch.so -o app")
+              .status == 0);
+  const std::string program = "--no-agent -- " + word(folder.path() / "app");
+  CHECK(Watched(program).headline() ==
+        "std::filesystem::remove_all crashed with SIGSEGV in LibTorch's own copy of it");
+  CHECK_LACKS(Watched(program + " through-libtorch").headline(), "own copy");
+}
+
 TEST_CASE("a program's own handler gets its faults, and watch reports those that end it") {
   const std::pair<const char*, int> cases[] = {
       {"recovers", 4}, {"handler-exits", 70}, {"handler-aborts", 134}, {"handler-raises", 139}};

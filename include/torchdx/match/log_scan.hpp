@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <torchdx/kb/consequences.hpp>
 #include <torchdx/match/region_matches.hpp>
 #include <torchdx/match/tally.hpp>
 
@@ -46,6 +47,7 @@ class LogScan {
     tally_.drop_other_frameworks(scene);
     doubts_.drop_other_frameworks(scene);
     report.findings = tally_.findings(scene);
+    kb::link_consequences(report.findings, base_);
     if (!tally_.explains_an_error() && !add_shared_wording(report, scene)) add_unknown_error(report, scene);
     return report;
   }

@@ -5,6 +5,7 @@
 
 namespace {
 
+constexpr int cublas_not_initialized = 1;
 constexpr int cublas_execution_failed = 13;
 constexpr int cufft_execution_failed = 6;
 
@@ -22,6 +23,8 @@ int launch_or(int failure) { return torchdx::mock::launch(library_stream) == cud
 extern "C" {
 
 int cublasCreate_v2(void** handle) {
+  if (torchdx::mock::in_context(torchdx::mock::refuse_in_capture) != cudaSuccess)
+    return cublas_not_initialized;
   *handle = new char;
   return 0;
 }

@@ -17,7 +17,8 @@ inline const char* assertion_line(std::string_view op, std::string_view refusal)
   constexpr Assertion known[] = {
       {"index_select", "out of", FAILED("Indexing.cu: indexSelectSmallIndex", "srcIndex < srcSelectDimSize")},
       {"embedding_bag", "",
-       FAILED("EmbeddingBag.cu: updateOutputKernel", "0 <= input_idx && input_idx < numRows")},
+       FAILED("EmbeddingBag.cu: updateOutputKernel",
+              "!has_invalid_index && \"Invalid input index in EmbeddingBag\"")},
       {"nll_loss", "out of", FAILED("Loss.cu: nll_loss_forward_kernel", "t >= 0 && t < n_classes")},
       {"binary_cross_entropy", "between 0 and 1",
        FAILED("Loss.cu: operator()", "input_val >= zero && input_val <= one")},
@@ -30,7 +31,7 @@ inline const char* assertion_line(std::string_view op, std::string_view refusal)
               "-sizes[i] <= index && index < sizes[i] && \"index out of bounds\"")},
       {"", "out of",
        FAILED("ScatterGatherKernel.cu: operator()",
-              "idx_dim >= 0 && idx_dim < index_size && \"index out of bounds\"")}};
+              "idx_dim >= 0 && idx_dim < index_size && \"scatter gather kernel index out of bounds\"")}};
 #undef FAILED
   for (const Assertion& assertion : known) {
     if (op.find(assertion.op) != op.npos && refusal.find(assertion.refusal) != refusal.npos)

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include <torchdx/explain/merged_report.hpp>
+#include <torchdx/kb/consequences.hpp>
 
 namespace torchdx::cli {
 namespace {
@@ -63,6 +64,7 @@ Report merged_report(std::vector<NamedReport> parts, const kb::KnowledgeBase& ba
     ranked.emplace(rank, std::move(finding));
   }
   for (auto& item : ranked) merged.findings.push_back(std::move(item.second));
+  kb::link_consequences(merged.findings, base);
   return merged;
 }
 

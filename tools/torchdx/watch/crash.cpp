@@ -143,7 +143,8 @@ class Examination {
       return image_.read(fault_.registers.pc, instruction) && instruction == ud2 &&
              decide("trapped_in", culprit());
     if (fault_.signal != SIGSEGV) return fault_.signal == SIGBUS;
-    if (judge_overflow() || judge_device_memory() || judge_exit() || judge_holder() || judge_openmp())
+    if (judge_overflow() || judge_device_memory() || judge_shadowed() || judge_exit() || judge_holder() ||
+        judge_openmp())
       return true;
     if (is_near_null()) return decide("null_in", culprit());
     return decide(in_library ? "called_from" : "crashed_in", culprit());
@@ -180,6 +181,19 @@ class Examination {
     return is_anonymous && !is_arena &&
            !loaded([](std::string_view stem) { return stem == "libcuda"; }).empty() &&
            decide("device_read_in", culprit());
+  }
+
+  /// Some builds of LibTorch export their own copy of std::filesystem, which the program then gets.
+  bool judge_shadowed() {
+    const auto is_libtorch = [](const Frame& frame) {
+      const std::string stem = compat::library_stem(frame.object);
+      return detail::starts_with(stem, "libtorch") || detail::starts_with(stem, "libc10");
+    };
+    const Frame* entered = acting_frame();
+    if (entered == nullptr || !is_libtorch(*entered)) return false;
+    while (entered != &stack_.back() && is_libtorch(entered[1])) ++entered;
+    return detail::starts_with(entered->location.function, "std::filesystem::") &&
+           decide("shadowed", entered->location.function);
   }
 
   bool judge_exit() {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include <torchdx/kb/consequences.hpp>
 #include <torchdx/kb/finding_of.hpp>
 #include <torchdx/match/explain_error.hpp>
 #include <torchdx/run/first_cause.hpp>
@@ -39,6 +40,12 @@ std::optional<Finding> take(Findings& findings, const Finding& seen) {
   std::optional<Finding> first = others_end == findings.end() ? std::nullopt : std::optional(*others_end);
   findings.erase(others_end, findings.end());
   return first;
+}
+
+/// What the agent saw says more than the message that came before, such as a kernel's line.
+void drop_causes_in_output(const Finding& seen, Findings& printed, const Job& job) {
+  const auto is_cause = [&](const Finding& one) { return kb::can_follow(job.entries(), seen.id, one.id); };
+  printed.erase(std::remove_if(printed.begin(), printed.end(), is_cause), printed.end());
 }
 
 bool is_certain_dangling(const Finding& finding) {
@@ -145,6 +152,7 @@ Findings Observations::explain_exceptions(Report& report, const Job& job) const 
       if (told && !exception.agents) {  // The whole output tells more of the reader than one message does.
         kb::take_advice(finding, *told);
       }
+      if (!finding.evidence.table.empty()) drop_causes_in_output(finding, report.findings, job);
       add_once(told || is_fatal ? printed : swallowed, std::move(finding));
     }
   }
@@ -152,6 +160,7 @@ Findings Observations::explain_exceptions(Report& report, const Job& job) const 
     report.evidence.notes.push_back("Only the latest " + std::to_string(shown_exceptions) +
                                     " places that threw are shown.");
   report.findings.insert(report.findings.begin(), printed.begin(), printed.end());
+  kb::link_consequences(report.findings, job.entries());
   return swallowed;
 }
 

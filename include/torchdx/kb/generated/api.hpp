@@ -373,6 +373,7 @@ inline constexpr Advice advice_crash_segfault[] = {
   {Part::headline, false, "", "{{empty_holder}} was called through a null module holder, which gave {{signal}}"},
   {Part::headline, false, "", "{{overflowed_in}} overflowed the stack, which gave {{signal}}"},
   {Part::headline, false, "", "{{device_read_in}} touched GPU device memory from the host, which gave {{signal}}"},
+  {Part::headline, false, "", "{{shadowed}} crashed with {{signal}} in LibTorch's own copy of it"},
   {Part::headline, false, "", "{{destroyed_in}} crashed with {{signal}} at exit, among the static destructors"},
   {Part::headline, false, "", "{{left_running}} crashed with {{signal}} on a thread that still ran at exit"},
   {Part::headline, false, "", "an OpenMP runtime crashed with {{signal}} in a process that has two: {{runtimes}}"},
@@ -396,6 +397,9 @@ inline constexpr Advice advice_crash_segfault[] = {
   {Part::because, false, "", "The CUDA driver is loaded, and the address is in a reserved range that the host may not touch."},
   {Part::own_fix, false, "", "Copy the tensor to the host, and keep the copy alive while you use its pointer.\nauto host = output.to(torch::kCPU).contiguous();"},
   {Part::code, false, "@python", ""},
+  {Part::cause, false, "has(shadowed) || says('in std::filesystem::remove_all') && says('/libtorch.so')", "This LibTorch exports a broken copy of std::filesystem, and the program got that in place of the C++ library's. In the Linux wheel of 2.11, remove_all crashes so."},
+  {Part::because, false, "", "The stack has a function of std::filesystem inside a library of LibTorch."},
+  {Part::own_fix, false, "", "Link the C++ library ahead of LibTorch.\ntarget_link_options(app PRIVATE LINKER:--no-as-needed,-lstdc++)"},
   {Part::cause, false, "has(destroyed_in)", "A static or global object was destroyed at exit, after something that it uses was gone: another static, LibTorch or CUDA."},
   {Part::because, false, "", "The stack passes through exit()."},
   {Part::own_fix, false, "", "Keep models and tensors in main or in an object that it destroys, or reset the globals before main returns."},
@@ -463,6 +467,7 @@ inline constexpr Advice advice_crash_segfault[] = {
   {Part::value, false, "", "overflowed_in"},
   {Part::value, false, "", "recursive"},
   {Part::value, false, "", "device_read_in"},
+  {Part::value, false, "", "shadowed"},
   {Part::value, false, "", "destroyed_in"},
   {Part::value, false, "", "left_running"},
   {Part::value, false, "", "runtimes"},
@@ -471,7 +476,7 @@ inline constexpr Advice advice_crash_segfault[] = {
   {Part::value, false, "", "crashed_in"},
   {Part::value, false, "", "sent"},
 };
-inline constexpr Entry entry_crash_segfault = {"crash-segfault", "api", "The program touched memory that it does not own", Severity::error, Recovery::restart, Role::specific, false, {patterns_crash_segfault, 8}, {advice_crash_segfault, 100}, true};
+inline constexpr Entry entry_crash_segfault = {"crash-segfault", "api", "The program touched memory that it does not own", Severity::error, Recovery::restart, Role::specific, false, {patterns_crash_segfault, 8}, {advice_crash_segfault, 105}, true};
 
 inline constexpr Pattern patterns_cuda_graph_output_overwritten[] = {
   {"accessing tensor output of CUDAGraphs that has been overwritten", "", "", "", {{"tofcudagraphsthathas", 10}, {"beenoverwritten", 0}}, false},

@@ -32,14 +32,17 @@ inline constexpr Pattern patterns_allocator_setting_invalid[] = {
   {"CachingAllocator option max_split_size_mb too small", "", "", "", {{"llocatoroptionmaxspl", 10}, {"itsizembtoosmall", 6}}, false},
   {"Expected a single True/False argument for expandable_segments", "", "", "", {{"asingletruefalseargu", 10}, {"mentforexpandableseg", 3}}, false},
   {"Unrecognized key {key:word} in {_} allocator config", "", "", "", {{"unrecognizedkey", 0}, {"", 0}}, false},
+  {"Allocator backend parsed at runtime != allocator backend parsed at load time", "", "", "", {{"allocatorbackendpars", 9}, {"allocatorbackendpars", 9}}, false},
 };
 inline constexpr Advice advice_allocator_setting_invalid[] = {
   {Part::explanation, false, "", "PYTORCH_CUDA_ALLOC_CONF (PYTORCH_ALLOC_CONF in recent releases) is a list of key:value pairs parted by commas, and is parsed at the first use of the GPU."},
-  {Part::cause, false, "", "The variable has = for :, spaces or literal quotes, or a key that this version does not know: expandable_segments needs 2.1."},
+  {Part::cause, false, "near('parsed at load time')", "The program set the backend itself, after LibTorch was loaded and had chosen one."},
+  {Part::own_fix, false, "", "Set the variable before the process starts, or in Python before torch is imported.\nexport PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"},
+  {Part::cause, true, "", "The variable has = for :, spaces or literal quotes, or a key that this version does not know: expandable_segments needs 2.1."},
   {Part::own_fix, false, "", "Correct the variable, or unset it.\nexport PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"},
   {Part::related, false, "", "cuda-out-of-memory"},
 };
-inline constexpr Entry entry_allocator_setting_invalid = {"allocator-setting-invalid", "cuda", "The CUDA allocator's settings are not accepted", Severity::error, Recovery::proceed, Role::specific, false, {patterns_allocator_setting_invalid, 4}, {advice_allocator_setting_invalid, 4}, true};
+inline constexpr Entry entry_allocator_setting_invalid = {"allocator-setting-invalid", "cuda", "The CUDA allocator's settings are not accepted", Severity::error, Recovery::proceed, Role::specific, false, {patterns_allocator_setting_invalid, 5}, {advice_allocator_setting_invalid, 6}, true};
 
 inline constexpr Pattern patterns_asynchronous_cuda_error[] = {
   {"CUDA kernel errors might be asynchronously reported", "", "", "", {{"nelerrorsmightbeasyn", 9}, {"chronouslyreported", 0}}, false},
@@ -106,8 +109,12 @@ inline constexpr Advice advice_cublas_error[] = {
   {Part::related, false, "", "device-side-assert"},
   {Part::related, false, "", "cublas-not-initialized"},
   {Part::related, false, "", "nvidia-library-mismatch"},
+  {Part::follows, false, "", "device-side-assert"},
+  {Part::follows, false, "", "embedding-index-out-of-range"},
+  {Part::follows, false, "", "index-out-of-bounds"},
+  {Part::follows, false, "", "loss-target-out-of-bounds"},
 };
-inline constexpr Entry entry_cublas_error = {"cublas-error", "cuda", "A cuBLAS call failed", Severity::error, Recovery::proceed, Role::family, false, {patterns_cublas_error, 3}, {advice_cublas_error, 21}, true};
+inline constexpr Entry entry_cublas_error = {"cublas-error", "cuda", "A cuBLAS call failed", Severity::error, Recovery::proceed, Role::family, false, {patterns_cublas_error, 3}, {advice_cublas_error, 25}, true};
 
 inline constexpr Pattern patterns_cublas_not_deterministic[] = {
   {"this operation is not deterministic because it uses CuBLAS", "", "", "", {{"hisoperationisnotdet", 0}, {"ticbecauseitusescubl", 10}}, false},
@@ -140,8 +147,13 @@ inline constexpr Advice advice_cublas_not_initialized[] = {
   {Part::own_fix, false, "", "Unset LD_LIBRARY_PATH, or take the other CUDA and cuDNN folders off it, so that PyTorch's own libraries are loaded.\nunset LD_LIBRARY_PATH"},
   {Part::related, false, "", "device-side-assert"},
   {Part::related, false, "", "cublas-error"},
+  {Part::follows, false, "", "device-side-assert"},
+  {Part::follows, false, "", "embedding-index-out-of-range"},
+  {Part::follows, false, "", "index-out-of-bounds"},
+  {Part::follows, false, "", "loss-target-out-of-bounds"},
+  {Part::follows, false, "", "graph-capture-violated"},
 };
-inline constexpr Entry entry_cublas_not_initialized = {"cublas-not-initialized", "cuda", "cuBLAS could not create its handle", Severity::error, Recovery::proceed, Role::specific, false, {patterns_cublas_not_initialized, 4}, {advice_cublas_not_initialized, 13}, true};
+inline constexpr Entry entry_cublas_not_initialized = {"cublas-not-initialized", "cuda", "cuBLAS could not create its handle", Severity::error, Recovery::proceed, Role::specific, false, {patterns_cublas_not_initialized, 4}, {advice_cublas_not_initialized, 18}, true};
 
 inline constexpr Pattern patterns_cuda_after_fork[] = {
   {"Cannot re-initialize CUDA in forked subprocess", "", "", "", {{"cudainforkedsubproce", 5}, {"", 0}}, false},
@@ -329,8 +341,12 @@ inline constexpr Advice advice_cudnn_error[] = {
   {Part::myth, false, "", "Leaving cuDNN off: it hides the fault, and convolutions get much slower."},
   {Part::related, false, "", "device-side-assert"},
   {Part::related, false, "", "cudnn-version-mismatch"},
+  {Part::follows, false, "", "device-side-assert"},
+  {Part::follows, false, "", "embedding-index-out-of-range"},
+  {Part::follows, false, "", "index-out-of-bounds"},
+  {Part::follows, false, "", "loss-target-out-of-bounds"},
 };
-inline constexpr Entry entry_cudnn_error = {"cudnn-error", "cuda", "A cuDNN call failed", Severity::error, Recovery::restart, Role::family, false, {patterns_cudnn_error, 4}, {advice_cudnn_error, 20}, true};
+inline constexpr Entry entry_cudnn_error = {"cudnn-error", "cuda", "A cuDNN call failed", Severity::error, Recovery::restart, Role::family, false, {patterns_cudnn_error, 4}, {advice_cudnn_error, 24}, true};
 
 inline constexpr Pattern patterns_cudnn_no_algorithm[] = {
   {"Unable to find a valid cuDNN algorithm to run convolution", "", "", "", {{"tofindavalidcudnnalg", 10}, {"orithmtorunconvoluti", 0}}, false},
@@ -563,8 +579,18 @@ inline constexpr Advice advice_device_side_assert[] = {
   {Part::value, false, "", "size"},
   {Part::value, false, "", "bad_index"},
   {Part::value, false, "", "bad_value"},
+  {Part::follows, false, "", "embedding-index-out-of-range"},
+  {Part::follows, false, "", "index-out-of-bounds"},
+  {Part::follows, false, "", "loss-target-out-of-bounds"},
+  {Part::follows, false, "", "bce-input-range"},
+  {Part::follows, false, "", "multinomial-bad-probabilities"},
+  {Part::follows, false, "", "distribution-parameter"},
+  {Part::follows, false, "", "index-assign-shape"},
+  {Part::follows, false, "", "repeat-interleave-size"},
+  {Part::follows, false, "", "unpool-indices"},
+  {Part::follows, false, "", "loss-batch-size-mismatch"},
 };
-inline constexpr Entry entry_device_side_assert = {"device-side-assert", "cuda", "An assertion failed inside a CUDA kernel", Severity::error, Recovery::restart, Role::consequence, false, {patterns_device_side_assert, 1}, {advice_device_side_assert, 66}, true};
+inline constexpr Entry entry_device_side_assert = {"device-side-assert", "cuda", "An assertion failed inside a CUDA kernel", Severity::error, Recovery::restart, Role::consequence, false, {patterns_device_side_assert, 1}, {advice_device_side_assert, 76}, true};
 
 inline constexpr Pattern patterns_djl_falls_back_to_cpu[] = {
   {"No matching cuda flavor for {_:word} found", "torch\nc10::\n/c10/\nlibc10\nc10.dll\nc10.lib\n/aten/\nexception raised from", "mxnet\ntensorflow\npaddle", "", {{"atchingcudaflavorfor", 10}, {"", 0}}, true},
@@ -665,11 +691,14 @@ inline constexpr Pattern patterns_event_not_ready[] = {
 };
 inline constexpr Advice advice_event_not_ready[] = {
   {Part::explanation, false, "", "record() only queues an event. Its time exists once the GPU has reached it, and only if it was created with timing on."},
-  {Part::cause, false, "", "elapsed_time is called with no synchronisation, or one record() was skipped."},
+  {Part::cause, false, "near('must be created with argument')", "The events were made without timing."},
+  {Part::own_fix, false, "", "Make both with timing enabled.\nat::cuda::CUDAEvent start(cudaEventDefault), stop(cudaEventDefault);"},
+  {Part::code, false, "@python", "start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)"},
+  {Part::cause, true, "", "elapsed_time is called with no synchronisation, or one record() was skipped."},
   {Part::own_fix, false, "", "Record both, and wait for the second.\nend.record()\nend.synchronize()\nmilliseconds = start.elapsed_time(end)"},
   {Part::related, false, "", "gpu-timing-misleads"},
 };
-inline constexpr Entry entry_event_not_ready = {"event-not-ready", "cuda", "CUDA events were read before they completed", Severity::error, Recovery::proceed, Role::specific, false, {patterns_event_not_ready, 3}, {advice_event_not_ready, 4}, true};
+inline constexpr Entry entry_event_not_ready = {"event-not-ready", "cuda", "CUDA events were read before they completed", Severity::error, Recovery::proceed, Role::specific, false, {patterns_event_not_ready, 3}, {advice_event_not_ready, 7}, true};
 
 inline constexpr Pattern patterns_expandable_segments_ipc[] = {
   {"RuntimeError: pidfd_getfd", "", "", "", {{"untimeerrorpidfdgetf", 6}, {"", 0}}, false},
@@ -747,9 +776,20 @@ inline constexpr Pattern patterns_graph_capture_violated[] = {
   {"capturing stream has unjoined work", "", "", "", {{"capturingstreamh", 0}, {"asunjoinedwork", 0}}, false},
   {"during CUDA graph capture. If you need this call to be captured", "", "", "", {{"udagraphcaptureifyou", 6}, {"needthiscalltobecapt", 0}}, false},
   {"Offset increment outside graph capture encountered unexpectedly", "", "", "", {{"offsetincrementoutsi", 0}, {"degraphcaptureencoun", 0}}, false},
+  {"Cannot copy between CPU and CUDA tensors during CUDA graph capture", "", "", "", {{"cannotcopybetween", 6}, {"rsduringcudagraphcap", 10}}, false},
+  {"Attempting CUDA graph capture of step() for an instance of", "", "", "", {{"ngcudagraphcaptureof", 9}, {"stepforaninstanceof", 0}}, false},
+  {"Called CUDAGraph::replay without a preceding successful capture", "", "", "", {{"calledcudagraphrepla", 10}, {"ywithoutaprecedingsu", 0}}, false},
 };
 inline constexpr Advice advice_graph_capture_violated[] = {
   {Part::explanation, false, "", "Capture records kernels without running them, so nothing may wait for the GPU, read a value back, or use a stream outside the capture."},
+  {Part::cause, false, "near('unless the CPU tensor is pinned')", "The captured code copies from or to pageable memory, as making a GPU tensor from a list does."},
+  {Part::own_fix, false, "", "Make the tensor on the GPU before the capture and fill it before each replay, or copy from a pinned tensor that outlives the graph."},
+  {Part::cause, false, "near('capturable is False')", "The optimizer keeps its step count on the CPU, where a replay would not advance it."},
+  {Part::own_fix, false, "", "Construct the optimizer with capturable=True, or step outside the graph."},
+  {Part::cause, false, "near('without a preceding successful capture') && !says('during capture', 'is capturing', 'during CUDA graph capture')", "The graph was never captured, or has been reset."},
+  {Part::own_fix, false, "", "Call capture_begin and capture_end before replay, and do not swallow an error between them."},
+  {Part::cause, false, "says('cublasCreate', 'cudnnCreate')", "cuBLAS or cuDNN was first used inside the capture, where it cannot make its handle."},
+  {Part::own_fix, false, "", "Run the same work a few times on a side stream before capturing it."},
   {Part::cause, false, "near('must be captured on a non-default stream')", "The capture runs on the default stream."},
   {Part::own_fix, false, "", "Make a stream from the pool current while capturing.\nconst c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool());"},
   {Part::code, false, "@python", "with torch.cuda.graph(graph):\n    y = model(x)"},
@@ -760,7 +800,7 @@ inline constexpr Advice advice_graph_capture_violated[] = {
   {Part::check, false, "", "It passes after a warm-up."},
   {Part::own_fix, false, "", "Run a few warm-up iterations on a side stream, and capture with capture_error_mode=\"thread_local\"."},
 };
-inline constexpr Entry entry_graph_capture_violated = {"graph-capture-violated", "cuda", "An operation is not allowed while a CUDA graph is captured", Severity::error, Recovery::proceed, Role::specific, false, {patterns_graph_capture_violated, 7}, {advice_graph_capture_violated, 10}, true};
+inline constexpr Entry entry_graph_capture_violated = {"graph-capture-violated", "cuda", "An operation is not allowed while a CUDA graph is captured", Severity::error, Recovery::proceed, Role::specific, false, {patterns_graph_capture_violated, 10}, {advice_graph_capture_violated, 18}, true};
 
 inline constexpr Pattern patterns_hip_error[] = {
   {"HIP error: invalid device function", "", "", "", {{"hiperrorinva", 0}, {"liddevicefunction", 0}}, false},
@@ -793,6 +833,7 @@ inline constexpr Pattern patterns_illegal_memory_access[] = {
   {"CUDA error: misaligned address", "", "", "", {{"cudaerrormisali", 5}, {"gnedaddress", 0}}, false},
   {"CUDA error: an illegal instruction was encountered", "", "", "", {{"cudaerroranillegalin", 8}, {"uctionwasencountered", 10}}, false},
   {"operation not supported on global/shared address space", "", "", "", {{"rtedonglobalsharedad", 10}, {"dressspace", 0}}, false},
+  {"AcceleratorError: CUDA error: an illegal memory access was encountered", "", "", "", {{"orcudaerroranillegal", 10}, {"accesswasencountered", 10}}, false},
 };
 inline constexpr Advice advice_illegal_memory_access[] = {
   {Part::explanation, false, "", "This is the GPU's segmentation fault. It is reported by some later call, and the CUDA context is unusable from then on."},
@@ -818,7 +859,7 @@ inline constexpr Advice advice_illegal_memory_access[] = {
   {Part::related, false, "", "device-side-assert"},
   {Part::related, false, "", "unspecified-launch-failure"},
 };
-inline constexpr Entry entry_illegal_memory_access = {"illegal-memory-access", "cuda", "A CUDA kernel accessed memory that it does not own", Severity::error, Recovery::restart, Role::specific, false, {patterns_illegal_memory_access, 4}, {advice_illegal_memory_access, 22}, true};
+inline constexpr Entry entry_illegal_memory_access = {"illegal-memory-access", "cuda", "A CUDA kernel accessed memory that it does not own", Severity::error, Recovery::restart, Role::specific, false, {patterns_illegal_memory_access, 5}, {advice_illegal_memory_access, 22}, true};
 
 inline constexpr Pattern patterns_invalid_device_ordinal[] = {
   {"invalid device ordinal", "", "cuda_driver.cc\ntensorflow.python\nxlaruntimeerror\nggml\nonnxruntime\ncupy_backends\ncupy.cuda\npycuda._driver\ndarknet:\ntensorflow\nstream_executor", "", {{"invaliddeviceordinal", 0}, {"", 0}}, false},

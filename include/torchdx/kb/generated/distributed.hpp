@@ -518,7 +518,7 @@ inline constexpr Advice advice_nccl_duplicate_gpu[] = {
   {Part::own_fix, false, "", "Keep --nproc-per-node at or below the number of GPUs in CUDA_VISIBLE_DEVICES, and select the device first. To share one GPU for a test, use the gloo backend.\ntorch.cuda.set_device(int(os.environ[\"LOCAL_RANK\"]))"},
   {Part::related, false, "", "invalid-device-ordinal"},
 };
-inline constexpr Entry entry_nccl_duplicate_gpu = {"nccl-duplicate-gpu", "distributed", "Two ranks use the same GPU", Severity::error, Recovery::none, Role::specific, false, {patterns_nccl_duplicate_gpu, 2}, {advice_nccl_duplicate_gpu, 5}, true};
+inline constexpr Entry entry_nccl_duplicate_gpu = {"nccl-duplicate-gpu", "distributed", "Two ranks use the same GPU", Severity::error, Recovery::none, Role::specific, true, {patterns_nccl_duplicate_gpu, 2}, {advice_nccl_duplicate_gpu, 5}, true};
 
 inline constexpr Pattern patterns_nccl_error[] = {
   {"NCCL error in: {_:word} {error}", "", "", "", {{"cclerrorin", 0}, {"", 0}}, false},

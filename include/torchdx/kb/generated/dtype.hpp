@@ -568,6 +568,7 @@ inline constexpr Pattern patterns_not_implemented_for_dtype[] = {
   {"{op:word} not supported on {_:word} for {dtype:word}", "cputype\ncudatype", "", "", {{"otsupportedon", 3}, {"", 0}}, false},
   {"{op:word} is not implemented for type torch.{dtype:word}", "", "", "", {{"isnotimplemente", 5}, {"dfortypetorch", 0}}, false},
   {"Unsupported input type encountered for {op:word}(): {dtype:word}", "", "", "", {{"unsupportedinputtype", 5}, {"encounteredfor", 4}}, false},
+  {"getCudnnDataTypeFromScalarType() not supported for {dtype:word}", "", "", "", {{"getcudnndata", 0}, {"typefromscalartypeno", 4}}, false},
 };
 inline constexpr Advice advice_not_implemented_for_dtype[] = {
   {Part::headline, false, "", "{{op}} has no kernel for {{dtype}}"},
@@ -596,7 +597,7 @@ inline constexpr Advice advice_not_implemented_for_dtype[] = {
   {Part::code, false, "@python", "y = op(x.float())"},
   {Part::related, false, "", "half-on-cpu"},
 };
-inline constexpr Entry entry_not_implemented_for_dtype = {"not-implemented-for-dtype", "dtype", "An operator has no kernel for this dtype", Severity::error, Recovery::proceed, Role::family, false, {patterns_not_implemented_for_dtype, 4}, {advice_not_implemented_for_dtype, 25}, true};
+inline constexpr Entry entry_not_implemented_for_dtype = {"not-implemented-for-dtype", "dtype", "An operator has no kernel for this dtype", Severity::error, Recovery::proceed, Role::family, false, {patterns_not_implemented_for_dtype, 5}, {advice_not_implemented_for_dtype, 25}, true};
 
 inline constexpr Pattern patterns_numpy_unsupported_dtype[] = {
   {"can't convert np.ndarray of type numpy.{dtype:word}", "", "", "!contains(dtype, 'object')", {{"cantconvertnpn", 0}, {"darrayoftypenumpy", 6}}, false},

@@ -47,6 +47,7 @@ inline constexpr Pattern patterns_embedding_index_out_of_range[] = {
   {"Index {_:int} is out of bounds: {bad_index:int}, range 0 to {table_rows:int}", "", "", "", {{"indexisoutofbo", 3}, {"undsrangeto", 1}}, false},
   {"0 <= input_idx && input_idx < numRows", "", "", "", {{"inputidxinput", 0}, {"idxnumrows", 0}}, false},
   {"RuntimeError: index out of range", "", "", "", {{"untimeerrorindex", 0}, {"outofrange", 0}}, false},
+  {"Invalid input index in EmbeddingBag", "", "", "", {{"invalidinputindex", 0}, {"inembeddingbag", 4}}, false},
 };
 inline constexpr Advice advice_embedding_index_out_of_range[] = {
   {Part::headline, false, "", "{{layer}} has {{table_rows}} rows but was given index {{bad_index}}"},
@@ -75,7 +76,7 @@ inline constexpr Advice advice_embedding_index_out_of_range[] = {
   {Part::value, false, "", "bad_index"},
   {Part::value, false, "", "table_rows"},
 };
-inline constexpr Entry entry_embedding_index_out_of_range = {"embedding-index-out-of-range", "index", "An index lies outside an embedding table or a selected dimension", Severity::error, Recovery::proceed, Role::specific, false, {patterns_embedding_index_out_of_range, 12}, {advice_embedding_index_out_of_range, 25}, true};
+inline constexpr Entry entry_embedding_index_out_of_range = {"embedding-index-out-of-range", "index", "An index lies outside an embedding table or a selected dimension", Severity::error, Recovery::proceed, Role::specific, false, {patterns_embedding_index_out_of_range, 13}, {advice_embedding_index_out_of_range, 25}, true};
 
 inline constexpr Pattern patterns_embedding_padding_index[] = {
   {"Padding_idx must be within num_embeddings", "", "", "", {{"paddingidxmus", 0}, {"tbewithinnumembeddin", 0}}, false},
@@ -172,6 +173,8 @@ inline constexpr Pattern patterns_index_out_of_bounds[] = {
   {"invalid argument {_:int}: out of range: {index:int} out of {size:int}", "", "", "", {{"invalidargumento", 0}, {"utofrangeoutof", 0}}, false},
   {"idx < numel && idx >= -numel && \"cuda_take_put_kernel() index out of bounds\"", "", "", "", {{"idxnumelidxnume", 0}, {"keputkernelindexouto", 0}}, false},
   {"take(): tried to take from an empty tensor", "", "", "", {{"aketriedtotakefrom", 0}, {"anemptytensor", 0}}, false},
+  {"idx >= 0 && idx < self_dim_size", "", "", "", {{"idxidxselfdimsize", 0}, {"", 0}}, false},
+  {"idx >= -self_dim_size && idx < self_dim_size", "", "", "", {{"idxselfdimsize", 0}, {"idxselfdimsize", 0}}, false},
 };
 inline constexpr Advice advice_index_out_of_bounds[] = {
   {Part::headline, false, "", "index {{index}} is outside a dimension of size {{size}}"},
@@ -193,7 +196,7 @@ inline constexpr Advice advice_index_out_of_bounds[] = {
   {Part::own_fix, false, "", "Make the indexed dimension larger than the largest index: set the number of classes to the largest label plus one, and take batch sizes and lengths from the tensor. Mask out padding values such as -1 and 255."},
   {Part::related, false, "", "embedding-index-out-of-range"},
 };
-inline constexpr Entry entry_index_out_of_bounds = {"index-out-of-bounds", "index", "An index lies outside its dimension", Severity::error, Recovery::proceed, Role::specific, false, {patterns_index_out_of_bounds, 18}, {advice_index_out_of_bounds, 18}, true};
+inline constexpr Entry entry_index_out_of_bounds = {"index-out-of-bounds", "index", "An index lies outside its dimension", Severity::error, Recovery::proceed, Role::specific, false, {patterns_index_out_of_bounds, 20}, {advice_index_out_of_bounds, 18}, true};
 
 inline constexpr Pattern patterns_index_outside_range[] = {
   {"error[index-outside-range]: {logged}", "", "", "", {{"rorindexoutsiderange", 10}, {"", 0}}, false},
@@ -535,6 +538,7 @@ inline constexpr Pattern patterns_unpool_indices[] = {
   {"Shape of indices should match shape of input", "", "", "", {{"shapeofindicesshou", 1}, {"ldmatchshapeofinput", 0}}, false},
   {"Shape of input must match shape of indices", "", "", "", {{"shapeofinputmustmat", 0}, {"chshapeofindices", 6}}, false},
   {"Expected shape of indices to be same as that of the input tensor", "", "", "", {{"expectedshapeofindic", 10}, {"estobesameasthatofth", 6}}, false},
+  {"maxind >= 0 && maxind < outputImageSize", "", "", "", {{"maxindmaxin", 0}, {"doutputimagesize", 0}}, false},
 };
 inline constexpr Advice advice_unpool_indices[] = {
   {Part::explanation, false, "", "The indices are flat positions in the pooling's input. They fit only a tensor of the pooled shape, and an output of the original size, which an odd side makes ambiguous."},
@@ -542,7 +546,7 @@ inline constexpr Advice advice_unpool_indices[] = {
   {Part::own_fix, false, "", "Keep each stage's indices and input size, and pass both.\ntorch::max_unpool2d(x, indices, {height, width});"},
   {Part::code, false, "@python", "F.max_unpool2d(x, indices, 2, output_size=(height, width))"},
 };
-inline constexpr Entry entry_unpool_indices = {"unpool-indices", "index", "Max unpooling's indices do not fit its input or output", Severity::error, Recovery::proceed, Role::specific, false, {patterns_unpool_indices, 4}, {advice_unpool_indices, 4}, true};
+inline constexpr Entry entry_unpool_indices = {"unpool-indices", "index", "Max unpooling's indices do not fit its input or output", Severity::error, Recovery::proceed, Role::specific, false, {patterns_unpool_indices, 5}, {advice_unpool_indices, 4}, true};
 
 }  // namespace kb::generated
 TORCHDX_END_NAMESPACE

@@ -130,6 +130,7 @@ inline constexpr Pattern patterns_distribution_parameter[] = {
   {"invalid Poisson rate, expected rate to be non-negative", "", "", "", {{"invalidpoissonrat", 4}, {"pectedratetobenonneg", 10}}, false},
   {"Expected parameter {parameter:word} ({_}) of distribution {distribution} to satisfy the constraint", "", "positivedefinite", "", {{"expectedparameter", 4}, {"osatisfytheconstrain", 0}}, false},
   {"The parameter {parameter:word} has invalid values", "valueerror", "", "", {{"hasinvalidvalues", 0}, {"", 0}}, false},
+  {"Assertion `0 <= p1 && p1 <= 1` failed", "distributiontemplates", "", "", {{"assertionppfailed", 7}, {"", 0}}, false},
 };
 inline constexpr Advice advice_distribution_parameter[] = {
   {Part::explanation, false, "", "A standard deviation or a rate may not be negative, and a probability must be from 0 to 1. NaN fails every such check, and is the usual reason when the parameter is a network's output."},
@@ -146,7 +147,7 @@ inline constexpr Advice advice_distribution_parameter[] = {
   {Part::myth, false, "says('validate_args=False')", "validate_args=False: it hides the NaN, and training goes on with it."},
   {Part::related, false, "", "loss-is-nan"},
 };
-inline constexpr Entry entry_distribution_parameter = {"distribution-parameter", "numerics", "A distribution's parameter is NaN or out of range", Severity::error, Recovery::proceed, Role::specific, false, {patterns_distribution_parameter, 8}, {advice_distribution_parameter, 13}, true};
+inline constexpr Entry entry_distribution_parameter = {"distribution-parameter", "numerics", "A distribution's parameter is NaN or out of range", Severity::error, Recovery::proceed, Role::specific, false, {patterns_distribution_parameter, 9}, {advice_distribution_parameter, 13}, true};
 
 inline constexpr Advice advice_does_not_converge[] = {
   {Part::explanation, false, "", "A correct model and loop can memorise one small batch within a few hundred steps. If yours cannot, the fault is in the code, not in the data or the capacity."},

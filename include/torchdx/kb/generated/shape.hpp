@@ -1502,14 +1502,17 @@ inline constexpr Pattern patterns_repeat_interleave_size[] = {
   {"repeats must have the same size as input along dim", "", "", "", {{"epeatsmusthavethes", 0}, {"esizeasinputalongdim", 10}}, false},
   {"repeats must be 0-dim or 1-dim tensor", "", "", "", {{"epeatsmustbed", 0}, {"imordimtensor", 0}}, false},
   {"repeats can not be negative", "", "", "", {{"repeatscan", 0}, {"notbenegative", 0}}, false},
+  {"Assertion `result_size == cumsum_ptr[size - 1]` failed", "", "", "", {{"assertionresultsizec", 0}, {"umsumptrsizefailed", 0}}, false},
 };
 inline constexpr Advice advice_repeat_interleave_size[] = {
   {Part::explanation, false, "", "With a tensor of counts there must be one count, zero or more, for each element along dim. Without dim, the input is flattened first."},
-  {Part::cause, false, "", "dim was left out, or the counts belong to another batch."},
+  {Part::cause, false, "near('cumsum_ptr')", "output_size is not the sum of the counts."},
+  {Part::own_fix, false, "", "Pass the sum of the counts as output_size, or leave it out."},
+  {Part::cause, true, "", "dim was left out, or the counts belong to another batch."},
   {Part::own_fix, false, "", "Name the dimension, and pass a vector of its length.\nx.repeat_interleave(counts, /*dim=*/0);"},
   {Part::code, false, "@python", "x.repeat_interleave(counts, dim=0)"},
 };
-inline constexpr Entry entry_repeat_interleave_size = {"repeat-interleave-size", "shape", "repeat_interleave's counts do not match the dimension", Severity::error, Recovery::proceed, Role::specific, false, {patterns_repeat_interleave_size, 3}, {advice_repeat_interleave_size, 4}, true};
+inline constexpr Entry entry_repeat_interleave_size = {"repeat-interleave-size", "shape", "repeat_interleave's counts do not match the dimension", Severity::error, Recovery::proceed, Role::specific, false, {patterns_repeat_interleave_size, 4}, {advice_repeat_interleave_size, 6}, true};
 
 inline constexpr Pattern patterns_reshape_element_count[] = {
   {"shape '{shape:shape}' is invalid for input of size {elements:int}", "", "", "", {{"isinvalidforinputofs", 0}, {"", 0}}, false},

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <optional>
 #include <torchdx/detail/base/text.hpp>
+#include <torchdx/detail/libtorch/gpu/teardown.hpp>
 #include <torchdx/detail/os/cuda_runtime.hpp>
 
 TORCHDX_BEGIN_NAMESPACE
@@ -20,7 +21,10 @@ inline bool has_cuda() { return c10::impl::hasDeviceGuardImpl(c10::kCUDA); }
 inline bool has_gpu() { return has_cuda() && c10::impl::VirtualGuardImpl(c10::kCUDA).deviceCount() > 0; }
 
 inline c10::Stream current_stream(c10::Device device) {
-  return c10::impl::VirtualGuardImpl(device.type()).getStream(device);
+  if (GpuTeardown::has_begun()) return c10::Stream(c10::Stream::DEFAULT, device);
+  const c10::Stream stream = c10::impl::VirtualGuardImpl(device.type()).getStream(device);
+  GpuTeardown::look_out();
+  return stream;
 }
 
 /// How often a tool has had to keep out of a CUDA graph.
@@ -51,7 +55,7 @@ class GpuAccess {
 
   explicit GpuAccess(std::optional<c10::Stream> stream) {
     if (!stream) return;
-    usable_ = unless_gpu_fails([&] { current_.reset_device(stream->device()); });
+    usable_ = !GpuTeardown::has_begun() && unless_gpu_fails([&] { current_.reset_device(stream->device()); });
     if (!usable_) return;
     const CudaRuntime& cuda = CudaRuntime::get();
     relaxed_ = cuda.exchange_capture_mode != nullptr && cuda.exchange_capture_mode(&outer_mode_) == 0;
@@ -93,6 +97,16 @@ inline bool is_capturing(c10::Device device) { return device.is_cuda() && GpuAcc
 inline bool has_failed(c10::Stream stream) {
   const GpuAccess access(stream);
   return !access.capturing() && (!access || !unless_gpu_fails([&] { stream.query(); }));
+}
+
+/// Whether that fault is a kernel's assertion.
+inline bool has_asserted(c10::Stream stream) {
+  try {
+    if (const GpuAccess access(stream); !access.capturing() && !GpuTeardown::has_begun()) stream.query();
+    return false;
+  } catch (const c10::Error& error) {
+    return contains(error.what_without_backtrace(), "device-side assert triggered");
+  }
 }
 
 /// The first figure of a GPU's compute capability; 0 if it is not known. It makes no context.

@@ -28,9 +28,8 @@ inline bool would_print(const Suspect& suspect, std::string_view id) {
       return id == kb::entry_multinomial_bad_probabilities.id;
     default:
       if (suspect.op->bound == Bound::labels) return id == kb::entry_loss_target_out_of_bounds.id;
-      // index_select and gather share their kernels with embeddings.
-      if (id == kb::entry_embedding_index_out_of_range.id) return suspect.op->bound <= Bound::along;
-      return id == kb::entry_index_out_of_bounds.id && suspect.op->bound != Bound::rows;
+      // Embeddings, gather and indexing choose among each other's kernels, by size and alignment.
+      return id == kb::entry_embedding_index_out_of_range.id || id == kb::entry_index_out_of_bounds.id;
   }
 }
 

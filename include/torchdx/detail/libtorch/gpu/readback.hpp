@@ -36,6 +36,9 @@ class Readback {
 
   /// Starts the copies. The results stay alive until they are done, whichever stream made them.
   void send() {
+    const auto on_gpu = [](const at::Tensor& result) { return result.is_cuda(); };
+    if (GpuTeardown::has_begun() && std::any_of(results_.begin(), results_.end(), on_gpu))
+      return parcels_.push_back({});  // Lost.
     pack([](const at::Tensor& packed) { return Transfer(packed); });
   }
 

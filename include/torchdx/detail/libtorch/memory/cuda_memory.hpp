@@ -69,6 +69,7 @@ class CudaAdapter final : public GpuAdapter {
   }
 
   void ask_driver(DeviceMemory& memory) override {
+    if (GpuTeardown::has_begun()) return;
     static const auto* const nvml = new Nvml;
     const DriverMemory driver = nvml->memory(cuda_pci_address(memory.device.index()));
     memory.process = driver.process;

@@ -3,7 +3,9 @@
 // Writes what the recorder knows into a report.
 
 #include <torchdx/detail/libtorch/gpu/assert_verdict.hpp>
+#include <torchdx/kb/consequences.hpp>
 #include <torchdx/kb/make_finding.hpp>
+#include <torchdx/kb/registry.hpp>
 #include <torchdx/trace/detail/recorder/diagnosis.hpp>
 
 TORCHDX_BEGIN_NAMESPACE
@@ -121,8 +123,23 @@ inline void report_failure(const Failure& failure, const std::string& module_cla
   if (!failure.name.empty()) finding->values.emplace("operator", failure.name);
 }
 
+/// cuBLAS and cuDNN fail in their own words after a kernel's assertion. The assertion is then put first.
+inline void uncover_assert(Report& report) {
+  const kb::Entry& assertion = kb::entry_device_side_assert;
+  std::vector<Finding>& findings = report.findings;
+  if (findings.empty() || report.find(assertion.id) != nullptr ||
+      !kb::can_follow(kb::all_entries(), findings[0].id, assertion.id))
+    return;
+  const std::vector<Suspect> suspects = Suspects::instance().all(Patience::poll);
+  if (suspects.empty() || !has_asserted(suspects[0].stream)) return;
+  findings[0].caused_by = assertion.id;
+  findings.insert(findings.begin(), finding_of(assertion, {}, findings[0].evidence));
+}
+
 /// Names the kernels that can have failed their assertion. False if there is none. `met_by` threw the error.
 inline bool report_assert(const std::optional<Failure>& met_by, Report& report) {
+  uncover_assert(report);
+  if (report.find(kb::entry_device_side_assert.id) == nullptr) return false;
   const AssertVerdict verdict(Suspects::instance().all(Patience::wait), report);
   Finding& finding = report.findings[0];
   if (verdict.values.empty()) {
@@ -141,7 +158,7 @@ inline bool report_assert(const std::optional<Failure>& met_by, Report& report) 
   std::vector<std::string>& notes = finding.evidence.notes;
   notes.insert(notes.end(), verdict.evidence.notes.begin(), verdict.evidence.notes.end());
   if (met_by && !met_by->name.empty() && !launches_block())
-    notes.push_back("The GPU reported it later, to " + met_by->name + place + ".");
+    notes.push_back("The GPU reported it later, when " + met_by->name + " ran" + place + ".");
   return true;
 }
 

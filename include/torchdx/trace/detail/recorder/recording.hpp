@@ -20,7 +20,7 @@ class FailureObserver final : public Observer {
     Location& location = main_evidence(report).location;
     location = user_location(site.stack);
     if (location.empty() && failure) location = user_location(failure->stack);
-    if (report.find(kb::entry_device_side_assert.id) != nullptr && report_assert(failure, report)) return;
+    if (report_assert(failure, report)) return;
     if (failure) {
       report_failure(*failure, site.module_class, report);
     } else if (!site.module_class.empty()) {
