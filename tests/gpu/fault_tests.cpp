@@ -20,7 +20,7 @@ TEST_CASE("the recorder names the kernels that can have asserted since the last 
   Tagging run;
   const Recorder recorder(run.model);
   run.labels.gather(0, run.labels).sum().item<double>();
-  run.tokens[3] = 50;
+  run.labels[3] = 5;
   const Finding finding = assert_in([&] { run.loss().item<double>(); });
   CHECK(finding.headline == "words or cross_entropy_loss failed an assertion on the GPU");
   REQUIRE(finding.evidence.table.size() == 2);

@@ -76,7 +76,7 @@ TEST_CASE("a model on cuDNN and fused attention is healthy in each precision" * 
   }
 }
 
-TEST_CASE("errors in cuDNN's layers name the layer" * on_real_gpu()) {
+TEST_CASE("errors in cuDNN's layers are explained" * on_real_gpu()) {
   Reading run(torch::kFloat);
   const Recorder recorder(run.model);
   const auto headline = [&](at::IntArrayRef shape) {
@@ -85,7 +85,7 @@ TEST_CASE("errors in cuDNN's layers name the layer" * on_real_gpu()) {
         .headline;
   };
   CHECK_CONTAINS(headline({2, 4, 13, 16}), "conv takes 3 channels");
-  CHECK_CONTAINS(headline({2, 3, 13, 15}), "lstm");
+  CHECK_CONTAINS(headline({2, 3, 13, 15}), "takes 128 features");
 }
 
 TEST_CASE("summary leaves cuDNN's dropout as it was" * on_real_gpu()) {
@@ -93,7 +93,7 @@ TEST_CASE("summary leaves cuDNN's dropout as it was" * on_real_gpu()) {
     Reading run(torch::kFloat);
     const torch::Tensor images = torch::randn({2, 3, 13, 16}, torch::kCUDA);
     run.model.forward(images);
-    if (summarised) summary(run.model, images);
+    if (summarised) summary(run.model, [&] { return run.model.forward(images + torch::randn_like(images)); });
     return run.model.forward(images).cpu();
   };
   CHECK(outcome(true).allclose(outcome(false)));

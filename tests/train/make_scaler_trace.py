@@ -1,6 +1,7 @@
 """Prints what torch.amp.GradScaler does in a few runs, for scaler_trace.hpp to replay.
 
-    python make_scaler_trace.py > scaler_trace.txt
+    python make_scaler_trace.py cpu > scaler_trace_cpu.txt
+    python make_scaler_trace.py cuda > scaler_trace_cuda.txt
 
 The model is linear in its weights and the rates are powers of two, so that every
 figure is the same, to the bit, on any processor and LibTorch version.
@@ -8,6 +9,7 @@ figure is the same, to the bit, on any processor and LibTorch version.
 
 import math
 import random
+import sys
 
 import torch
 
@@ -28,8 +30,8 @@ def coefficient(rng, faults):
     return rng.randint(-999, 999) / 1000
 
 
-def run(rng, settings):
-    scaler = torch.amp.GradScaler("cpu", *settings)
+def run(rng, settings, device):
+    scaler = torch.amp.GradScaler(device, *settings)
     first, second = (torch.ones(1, requires_grad=True) for _ in range(2))
     wide = torch.ones(1, dtype=torch.float64, requires_grad=True)
     table = torch.ones(3, 1, requires_grad=True)
@@ -63,7 +65,7 @@ def run(rng, settings):
         scaler.update(777.7 if action == "set_scale" else None)
         if action == "reload":
             state = scaler.state_dict()
-            scaler = torch.amp.GradScaler("cpu", enabled=settings[4])
+            scaler = torch.amp.GradScaler(device, enabled=settings[4])
             scaler.load_state_dict(state)
 
         weights = [first.item(), second.item(), wide.item(), *table.view(-1).tolist()]
@@ -74,6 +76,7 @@ def run(rng, settings):
 
 if __name__ == "__main__":
     print("scaler-trace 1 from torch", torch.__version__)
+    torch.set_default_device(sys.argv[1])
     generator = random.Random(1)
     for run_settings in RUNS:
-        run(generator, run_settings)
+        run(generator, run_settings, sys.argv[1])

@@ -9,10 +9,10 @@ namespace train_tests {
 TEST_CASE("GradScaler equals Python's, step for step and bit for bit") { replay_scaler_trace(torch::kCPU); }
 
 TEST_CASE("The scaler's trace is what Python makes" * doctest::skip(setting("TORCHDX_TEST_PYTHON").empty())) {
-  const Outcome made =
-      shell(word(setting("TORCHDX_TEST_PYTHON")) + " " + word(train_tests_folder() / "make_scaler_trace.py"));
+  const Outcome made = shell(word(setting("TORCHDX_TEST_PYTHON")) + " " +
+                             word(train_tests_folder() / "make_scaler_trace.py") + " cpu");
   REQUIRE_MESSAGE(made.status == 0, made.err);
-  const std::string kept = read_file(train_tests_folder() / "scaler_trace.txt");
+  const std::string kept = read_file(train_tests_folder() / "scaler_trace_cpu.txt");
   CHECK(made.out.substr(made.out.find('\n')) == kept.substr(kept.find('\n')));
 }
 

@@ -72,7 +72,8 @@ class ScalerTraceRun {
 };
 
 inline void replay_scaler_trace(torch::Device device) {
-  const std::string trace = read_file(train_tests_folder() / "scaler_trace.txt");
+  const std::string trace =
+      read_file(train_tests_folder() / (device.is_cuda() ? "scaler_trace_cuda.txt" : "scaler_trace_cpu.txt"));
   const std::vector<std::string_view> lines = detail::split(trace, '\n');
   REQUIRE(lines.size() == 1 + 4 * 41);
   REQUIRE(detail::starts_with(lines[0], "scaler-trace 1 "));
@@ -88,7 +89,7 @@ inline void replay_scaler_trace(torch::Device device) {
     }
     const std::vector<double> seen = run->step(std::string(words[0]), numbers);
     REQUIRE(seen.size() + 4 == numbers.size());
-    // CUDA sums sparse gradients in another order.
+    // The mock CUDA sums sparse gradients in another order.
     const double tolerance = device.is_cuda() ? 1e-6 : 0;
     for (std::size_t i = 0; i < seen.size(); ++i)
       REQUIRE(std::abs(seen[i] - numbers[i + 4]) <= tolerance * std::abs(numbers[i + 4]));

@@ -19,6 +19,12 @@ TEST_CASE("watch explains a swallowed exception, with its layer, shapes and line
   }
 }
 
+TEST_CASE("the agent says which operator ran out of memory") {
+  const Watched run("-- linked_host asks-too-much");
+  run.only("host-out-of-memory");
+  CHECK_CONTAINS(run.evidence(), "When ones asked for");
+}
+
 TEST_CASE("the shim alone explains it with the line") {
   for (const std::string host : {"linked_host", "late_host"}) {
     const Watched run("--no-agent -- " + host + " swallows-many");

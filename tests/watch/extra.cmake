@@ -14,6 +14,11 @@ add_executable(late_host watch/programs/late_host.cpp)
 target_compile_definitions(late_host PRIVATE SCENARIOS="$<TARGET_FILE:watched_scenarios>")
 target_link_libraries(late_host PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(late_host PRIVATE LINKER:--as-needed)
+# watch keeps out of a program that has a sanitizer.
+foreach(watched watched_scenarios linked_host late_host)
+  target_compile_options(${watched} PRIVATE -fno-sanitize=all)
+  target_link_options(${watched} PRIVATE -fno-sanitize=all)
+endforeach()
 add_dependencies(watch_tests linked_host late_host examples)
 
 find_package(nlohmann_json REQUIRED)

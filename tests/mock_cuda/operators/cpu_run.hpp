@@ -76,6 +76,11 @@ class CpuRun {
       stack = {stack[0].toTensor().copy_(stack[1].toTensor())};
       return;
     }
+    // CUDA's kernel judges a float64 gradient as a float32.
+    if (name == "aten::_amp_foreach_non_finite_check_and_unscale_") {
+      for (const at::Tensor& gradient : stack[0].toTensorVector())
+        stack[1].toTensor().masked_fill_(gradient.to(at::kFloat).isinf().any(), 1);
+    }
     // Only CUDA's softmax changes the dtype itself.
     if (const auto flag = op_.schema().argumentIndexWithName("half_to_float");
         flag && stack[*flag].toBool()) {

@@ -20,6 +20,7 @@ int swallow(int times, int status) {
 }
 
 const Scenario swallows("swallows", [] { return swallow(1, 3); });
+const Scenario asks_too_much("asks-too-much", [] { return torch::ones({1LL << 50}).defined() ? 0 : 1; });
 const Scenario swallows_many("swallows-many", [] { return swallow(500, 3); });
 const Scenario handles("handles", [] { return swallow(2, 0); });
 

@@ -186,6 +186,12 @@ class OutOfMemoryMeter final : public Meter {
       }
       MemoryAtFailure now = present_state(device);
       now.uncertain = !failures.empty();
+      // watch asks at the throw itself, before the allocator has returned.
+      if (const double said = figure_of(finding, "requested");
+          failures.empty() && current_call() != nullptr && said >= 0 && said < 0x1p62) {
+        now.requested = std::llround(said);
+        now.origin = state_->ledger.key_for(current_call(), device).label();
+      }
       return now;
     }
 

@@ -8,6 +8,7 @@
 #include <torchdx/check/detail/tensor_values.hpp>
 #include <torchdx/check/detail/walk.hpp>
 #include <torchdx/detail/libtorch/module_members.hpp>
+#include <torchdx/detail/libtorch/version.hpp>
 
 TORCHDX_BEGIN_NAMESPACE
 namespace detail::summaries {
@@ -23,7 +24,7 @@ class SavedState {
     for (const auto& saved : tensors_) attempt([&] { restore(saved.second.first, saved.second.second); });
     for (auto& saved : generators_) {
       const std::lock_guard<std::mutex> lock(saved.first.mutex());
-      attempt([&] { saved.first.set_state(saved.second); });
+      attempt(saved.second);
     }
   }
 
@@ -50,7 +51,7 @@ class SavedState {
       const OwnOperatorsGuard unobserved;
       at::Generator generator = at::globalContext().defaultGenerator(device);
       const std::lock_guard<std::mutex> lock(generator.mutex());
-      generators_.emplace_back(generator, generator.get_state());
+      generators_.emplace_back(generator, restorer_of(generator));
     });
   }
 
@@ -61,6 +62,21 @@ class SavedState {
       action();
     } catch (...) {  // NOLINT(bugprone-empty-catch): the rest must still be saved or restored.
     }
+  }
+
+  /// Setting a CUDA generator's state also reseeds cuDNN's dropout, so there the pass draws from a copy.
+  static std::function<void()> restorer_of(at::Generator generator) {
+#if TORCHDX_TORCH_AT_LEAST(2, 5)
+    if (generator.device().is_cuda()) {
+      const at::Generator original = generator.graphsafe_get_state();
+      generator.graphsafe_set_state(generator.clone());
+      return [generator, original] { at::Generator(generator).graphsafe_set_state(original); };
+    }
+#endif
+    return [generator, state = generator.get_state()] {
+      const OwnOperatorsGuard unobserved;
+      if (!generator.get_state().equal(state)) at::Generator(generator).set_state(state);
+    };
   }
 
   static void restore(const at::Tensor& tensor, const at::Tensor& saved) {
@@ -77,7 +93,7 @@ class SavedState {
   std::map<bool*, bool> modes_;
   std::map<const void*, std::pair<at::Tensor, at::Tensor>> tensors_;
   std::vector<c10::Device> devices_;
-  std::vector<std::pair<at::Generator, at::Tensor>> generators_;
+  std::vector<std::pair<at::Generator, std::function<void()>>> generators_;
 };
 
 }  // namespace detail::summaries
