@@ -42,7 +42,7 @@ std::optional<Finding> take(Findings& findings, const Finding& seen) {
   return first;
 }
 
-/// What the agent saw says more than the message that came before, such as a kernel's line.
+/// A culprit that the agent saw says more than the message that came before, such as a kernel's line.
 void drop_causes_in_output(const Finding& seen, Findings& printed, const Job& job) {
   const auto is_cause = [&](const Finding& one) { return kb::can_follow(job.entries(), seen.id, one.id); };
   printed.erase(std::remove_if(printed.begin(), printed.end(), is_cause), printed.end());
@@ -152,7 +152,7 @@ Findings Observations::explain_exceptions(Report& report, const Job& job) const 
       if (told && !exception.agents) {  // The whole output tells more of the reader than one message does.
         kb::take_advice(finding, *told);
       }
-      if (!finding.evidence.table.empty()) drop_causes_in_output(finding, report.findings, job);
+      if (finding.values.count("culprit") != 0) drop_causes_in_output(finding, report.findings, job);
       add_once(told || is_fatal ? printed : swallowed, std::move(finding));
     }
   }
