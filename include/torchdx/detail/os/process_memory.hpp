@@ -3,6 +3,7 @@
 // What the system knows of this process's memory. Each figure is -1 where it cannot be had.
 
 #include <torchdx/detail/os/cgroups.hpp>
+#include <torchdx/detail/os/dynamic_library.hpp>
 
 #ifdef __linux__
 #include <malloc.h>
@@ -20,6 +21,12 @@ inline std::int64_t private_resident_bytes() {
   if (fields.size() >= 3) return (figure_after(fields[1]) - figure_after(fields[2])) * sysconf(_SC_PAGESIZE);
 #endif
   return -1;
+}
+
+/// ThreadSanitizer's own records make a healthy process grow.
+inline bool has_thread_sanitizer() {
+  static const bool found = DynamicLibrary::program().find<void()>("__tsan_init") != nullptr;
+  return found;
 }
 
 /// What the process can still take: the machine's available memory, or less under a container's limit.

@@ -112,7 +112,8 @@ class MemoryMeter final : public Meter {
     const GpuAdapter* gpu = gpu_adapter();
     const std::vector<DeviceMemory> untraced =
         gpu != nullptr && !gpu->traces() ? gpu_statistics() : std::vector<DeviceMemory>();
-    const std::int64_t resident = state.process.wants(state.step + 1) ? private_resident_bytes() : -1;
+    const std::int64_t resident =
+        state.process.wants(state.step + 1) && !has_thread_sanitizer() ? private_resident_bytes() : -1;
 
     const SinkLock lock;
     if (std::exchange(inferred_, ended.inferred) && !ended.inferred) state.growth.start_anew();
