@@ -129,7 +129,8 @@ def test_a_crash_is_laid_to_mixed_runtimes_only_if_they_are(torchdx, runtime, en
     assert "0xC0000005" in finding["evidence"]["notes"][-1]
 
     # Another program's exit code says nothing of this one's files.
-    tells = 'int puts(const char*); int main(void) { puts("tool exited with code -1073741502"); return 1 + ones() + answer(); }'
+    tells = """int puts(const char*);
+    int main(void) { return puts("torch-demo.exe exited with code -1073741502") < 0 ? ones() + answer() : 1; }"""
     torchdx.compile("tells.exe", ones + tells, "torch_cpu.dll", f"{runtime}.dll")
     (finding,) = findings(torchdx, "tells")
     assert finding["id"] == "windows-dll-init-failed"
